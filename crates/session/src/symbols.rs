@@ -1,0 +1,134 @@
+//! Kernel symbols by address.
+
+use alloc::vec::Vec;
+use core::fmt;
+
+/// A kernel symbol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Symbol<'a> {
+    /// Where it starts.
+    pub address: u64,
+    /// The distance to the next symbol, which is what the kernel reports as the size. `None` for the last one.
+    pub size: Option<u64>,
+    /// The type letter, as `nm` shows it.
+    pub kind: u8,
+    /// The name.
+    pub name: &'a [u8],
+    /// The module that holds it, if it is not part of the kernel image.
+    pub module: Option<&'a [u8]>,
+}
+
+/// A kernel's symbol table.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Symbols {
+    entries: Vec<Entry>,
+    /// Each symbol's name, followed by its module's.
+    names: Vec<u8>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Entry {
+    address: u64,
+    name_start: u32,
+    name_len: u16,
+    module_len: u8,
+    kind: u8,
+}
+
+impl Symbols {
+    /// A builder, to which symbols can be added in any order.
+    pub fn builder() -> SymbolsBuilder {
+        SymbolsBuilder::default()
+    }
+
+    /// The symbol that holds `address`. Of several names for one address this gives the first, as the kernel does.
+    pub fn find(&self, address: u64) -> Option<Symbol<'_>> {
+        let (below, above) = self.entries.split_at(self.entries.partition_point(|entry| entry.address <= address));
+        let start = below.last()?.address;
+        let first = match below {
+            [.., before, _] if before.address == start => below.get(below.partition_point(|e| e.address < start)),
+            _ => below.last(),
+        };
+        self.symbol(first?, above.first())
+    }
+
+    /// Every symbol, by address.
+    pub fn iter(&self) -> impl Iterator<Item = Symbol<'_>> {
+        self.entries.iter().filter_map(|entry| {
+            self.symbol(entry, self.entries.get(self.entries.partition_point(|other| other.address <= entry.address)))
+        })
+    }
+
+    /// The number of symbols.
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Whether there are no symbols.
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    fn symbol(&self, entry: &Entry, next: Option<&Entry>) -> Option<Symbol<'_>> {
+        let (name, rest) = self.names.get(entry.name_start as usize..)?.split_at_checked(entry.name_len.into())?;
+        Some(Symbol {
+            address: entry.address,
+            size: next.map(|next| next.address - entry.address),
+            kind: entry.kind,
+            name,
+            module: rest.get(..entry.module_len.into()).filter(|module| !module.is_empty()),
+        })
+    }
+}
+
+impl fmt::Debug for Symbols {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Symbols").field("len", &self.len()).finish()
+    }
+}
+
+/// Collects [`Symbols`].
+#[derive(Clone, Debug, Default)]
+pub struct SymbolsBuilder(Symbols);
+
+impl SymbolsBuilder {
+    /// Adds a symbol, unless its name or module is far longer than the kernel allows (512 and 56 bytes).
+    pub fn push(&mut self, address: u64, kind: u8, name: &[u8], module: Option<&[u8]>) {
+        let Symbols { entries, names } = &mut self.0;
+        let module = module.unwrap_or_default();
+        if let (Ok(name_start), Ok(name_len), Ok(module_len)) =
+            (names.len().try_into(), name.len().try_into(), module.len().try_into())
+        {
+            entries.push(Entry { address, name_start, name_len, module_len, kind });
+            names.extend_from_slice(name);
+            names.extend_from_slice(module);
+        }
+    }
+
+    /// The finished table.
+    pub fn build(mut self) -> Symbols {
+        self.0.entries.sort_by_key(|entry| entry.address);
+        self.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_alias_wins_and_reaches_to_the_next_address() {
+        let mut builder = Symbols::builder();
+        builder.push(0x300, b't', b"probe", Some(b"ext4"));
+        builder.push(0x100, b'T', b"_stext", None);
+        builder.push(0x100, b'T', b"_text", None);
+        let symbols = builder.build();
+
+        assert_eq!(symbols.find(0xff), None);
+        let text = symbols.find(0x2ff).unwrap();
+        assert_eq!((text.name, text.size, text.module), (&b"_stext"[..], Some(0x200), None));
+        let probe = symbols.find(0x300).unwrap();
+        assert_eq!((probe.name, probe.size, probe.module), (&b"probe"[..], None, Some(&b"ext4"[..])));
+    }
+}
