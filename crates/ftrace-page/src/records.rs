@@ -1,0 +1,109 @@
+//! The walk over a page's records.
+
+use crate::wire::{self, RecordHeader};
+use crate::{ByteOrder, Error};
+use core::{iter::FusedIterator, ops::Range};
+
+/// One event, not yet decoded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Record<'a> {
+    /// The time in the buffer's clock.
+    pub timestamp: u64,
+    /// The event's fields, padded to a multiple of 4 bytes. The first two bytes are the id of its format.
+    pub payload: &'a [u8],
+    /// Where in the page the payload starts.
+    pub offset: usize,
+}
+
+/// An iterator over the events of a page. It ends after an error.
+#[derive(Clone, Debug)]
+pub struct Records<'a> {
+    /// The page, up to the end of its committed data or of what is present.
+    bytes: &'a [u8],
+    position: usize,
+    end: usize,
+    time: u64,
+    order: ByteOrder,
+}
+
+impl<'a> Records<'a> {
+    #[inline]
+    pub(crate) fn new(page: &'a [u8], data: Range<usize>, time: u64, order: ByteOrder) -> Self {
+        Self { bytes: page.get(..data.end).unwrap_or(page), position: data.start, end: data.end, time, order }
+    }
+
+    /// Skips to the first event at or after `timestamp`.
+    #[must_use]
+    pub fn seek(mut self, timestamp: u64) -> Self {
+        let mut ahead = self.clone();
+        while ahead.next().is_some_and(|record| record.is_ok_and(|record| record.timestamp < timestamp)) {
+            self = ahead.clone();
+        }
+        self
+    }
+
+    #[inline]
+    fn deliver(&mut self, delta: u32, offset: usize, len: usize) -> Result<Record<'a>, Error> {
+        let end = offset.saturating_add(len);
+        let payload = self.bytes.get(offset..end).ok_or_else(|| self.overrun(end))?;
+        self.position = end;
+        self.time = self.time.wrapping_add(delta.into());
+        Ok(Record { timestamp: self.time, payload, offset })
+    }
+
+    #[inline]
+    fn word(&self, offset: usize) -> Result<u32, Error> {
+        self.order.read(self.bytes, offset).ok_or_else(|| self.overrun(offset + 4))
+    }
+
+    /// The error for a record that would reach to `end`, where there are no bytes.
+    #[inline]
+    fn overrun(&self, end: usize) -> Error {
+        let offset = self.position;
+        if end > self.end { Error::BadLength { offset } } else { Error::Truncated { offset } }
+    }
+
+    #[inline(always)]
+    fn advance(&mut self) -> Result<Option<Record<'a>>, Error> {
+        while self.position < self.end {
+            let at = self.position;
+            let RecordHeader { type_len, delta } = RecordHeader::from_word(self.word(at)?, self.order);
+            if (1..=wire::LAST_SHORT_RECORD).contains(&type_len) {
+                return self.deliver(delta, at + 4, type_len as usize * 4).map(Some);
+            }
+            if type_len == wire::PADDING && delta == 0 {
+                break;
+            }
+            let argument = self.word(at + 4)?;
+            let wide = u64::from(argument) << wire::DELTA_BITS | u64::from(delta);
+            match type_len {
+                wire::TIME_EXTEND => (self.time, self.position) = (self.time.wrapping_add(wide), at + 8),
+                wire::TIME_STAMP => (self.time, self.position) = (wire::widen_stamp(wide, self.time), at + 8),
+                wire::LONG_RECORD if argument == 0 => return Err(Error::ZeroFilled { offset: at }),
+                _ => {
+                    // The length counts its own word.
+                    let len = argument.checked_sub(4).and_then(|len| len.checked_next_multiple_of(4));
+                    let len = len.ok_or(Error::BadLength { offset: at })?;
+                    // A discarded record keeps its delta, which later records build on (`rb_event_discard`).
+                    let record = self.deliver(delta, at + 8, len as usize)?;
+                    if type_len == wire::LONG_RECORD {
+                        return Ok(Some(record));
+                    }
+                }
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl<'a> Iterator for Records<'a> {
+    type Item = Result<Record<'a>, Error>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.advance().inspect_err(|_| self.position = self.end).transpose()
+    }
+}
+
+impl FusedIterator for Records<'_> {}
