@@ -1,0 +1,177 @@
+//! One event, whatever it was recorded with.
+
+use crate::{Buffer, EventDesc, EventName, Session, Text};
+use core::fmt;
+use perf_abi::Sample;
+use tracefs_format::{Field, Format};
+use tracemill_session::{Task, WallTime};
+
+/// One event: a view of its bytes, from which nothing is decoded until it is asked for.
+#[derive(Clone, Copy)]
+pub struct Event<'a> {
+    pub(crate) desc: &'a EventDesc,
+    pub(crate) buffer: &'a Buffer,
+    pub(crate) payload: &'a [u8],
+    pub(crate) timestamp: Option<u64>,
+    pub(crate) cpu: Option<u32>,
+    /// The body of the perf sample; empty for an ftrace record.
+    pub(crate) sample: &'a [u8],
+    /// The task as it was at the time, where the input tracks that.
+    pub(crate) task: Option<&'a Task>,
+}
+
+impl<'a> Event<'a> {
+    /// The event whose tracepoint record is `payload`, without time or CPU so far.
+    #[inline]
+    pub fn new(desc: &'a EventDesc, buffer: &'a Buffer, payload: &'a [u8]) -> Self {
+        Self { desc, buffer, payload, timestamp: None, cpu: None, sample: &[], task: None }
+    }
+
+    /// The event that is the perf sample `sample`.
+    pub fn from_sample(desc: &'a EventDesc, buffer: &'a Buffer, sample: Sample<'a>) -> Result<Self, perf_abi::Error> {
+        let event = Self::new(desc, buffer, sample.raw()?.unwrap_or_default());
+        Ok(Self { timestamp: sample.time(), cpu: sample.cpu(), sample: sample.body(), ..event })
+    }
+
+    /// The same event at `timestamp`.
+    #[must_use]
+    pub fn with_timestamp(self, timestamp: u64) -> Self {
+        Self { timestamp: Some(timestamp), ..self }
+    }
+
+    /// The same event on `cpu`.
+    #[must_use]
+    pub fn with_cpu(self, cpu: u32) -> Self {
+        Self { cpu: Some(cpu), ..self }
+    }
+
+    /// The type of the event.
+    #[inline]
+    pub fn desc(&self) -> &'a EventDesc {
+        self.desc
+    }
+
+    /// Whether the event is of the type `desc`, or of its namesake in another input or perf attr.
+    #[inline]
+    pub fn is(&self, desc: &EventDesc) -> bool {
+        self.desc.has_name_of(desc)
+    }
+
+    /// The event's name. To tell events apart quickly, use [`is`](Self::is) or a [`DescTable`](crate::DescTable).
+    pub fn name(&self) -> EventName<'a> {
+        let name = self.desc.name();
+        match name.split_once(':').filter(|_| self.desc.format_id().is_some()) {
+            Some((system, event)) => EventName::new(Some(system), event),
+            None => EventName::new(None, name),
+        }
+    }
+
+    /// The time in the clock of the event's [`buffer`](Self::buffer), corrected as the input prescribes.
+    #[inline]
+    pub fn timestamp(&self) -> Option<u64> {
+        self.timestamp
+    }
+
+    /// The calendar time, if the input relates its clock to one.
+    pub fn wall_time(&self) -> Option<WallTime> {
+        self.buffer.clock().wall_time(self.timestamp?)
+    }
+
+    /// The CPU.
+    #[inline]
+    pub fn cpu(&self) -> Option<u32> {
+        self.cpu
+    }
+
+    /// The kernel's id of the task that was running, which ftrace calls `common_pid`.
+    #[inline]
+    pub fn tid(&self) -> Option<u32> {
+        match self.task {
+            Some(task) => Some(task.tid()),
+            None => (self.perf_sample().and_then(|sample| sample.tid()))
+                .filter(|&tid| tid != u32::MAX)
+                .or_else(|| self.common_pid()),
+        }
+    }
+
+    /// The task's thread group, which user space calls the process id.
+    #[inline]
+    pub fn pid(&self) -> Option<u32> {
+        self.task().and_then(Task::pid).or_else(|| self.perf_sample()?.pid().filter(|&pid| pid != u32::MAX))
+    }
+
+    /// The task's name. The idle task is `<idle>`, as in the kernel's text.
+    #[inline]
+    pub fn comm(&self) -> Option<Text<'a>> {
+        let idle = || (self.tid() == Some(0)).then_some(&b"<idle>"[..]);
+        self.task().and_then(Task::comm).or_else(idle).map(Text::new)
+    }
+
+    /// `common_flags`: the interrupt and scheduling state.
+    #[inline]
+    pub fn flags(&self) -> Option<u8> {
+        self.common(Format::common_flags, 2, 1).map(|flags| flags as u8)
+    }
+
+    /// `common_preempt_count`: the preemption depth in the low four bits, and that of `migrate_disable` above them.
+    #[inline]
+    pub fn preempt_count(&self) -> Option<u8> {
+        self.common(Format::common_preempt_count, 3, 1).map(|count| count as u8)
+    }
+
+    /// The tracepoint's record, common fields included. It is empty for a perf sample without one.
+    #[inline]
+    pub fn payload(&self) -> &'a [u8] {
+        self.payload
+    }
+
+    /// The perf sample that the event came in.
+    #[inline]
+    pub fn perf_sample(&self) -> Option<Sample<'a>> {
+        self.desc.sample_layout()?.sample(self.sample).ok()
+    }
+
+    /// The buffer that the event was recorded in: its instance and clock.
+    #[inline]
+    pub fn buffer(&self) -> &'a Buffer {
+        self.buffer
+    }
+
+    /// The recording that the event is from.
+    #[inline]
+    pub fn session(&self) -> &'a Session {
+        self.buffer.session()
+    }
+
+    #[inline]
+    fn task(&self) -> Option<&'a Task> {
+        self.task.or_else(|| self.session().tasks().get(self.tid()?))
+    }
+
+    #[inline]
+    fn common_pid(&self) -> Option<u32> {
+        self.common(Format::common_pid, 4, 4).map(|pid| pid as u32)
+    }
+
+    /// A common field. Without a format it is taken from where `struct trace_entry` has always had it.
+    #[inline]
+    fn common(&self, field: impl Fn(&Format) -> Option<&Field>, offset: usize, size: usize) -> Option<u64> {
+        let (offset, size) = match self.desc.format() {
+            Some(format) => field(format).map(|field| (field.offset(), field.size()))?,
+            None => self.desc.format_id().map(|_| (offset, size))?,
+        };
+        self.session().byte_order().read_unsigned(self.payload, offset, size)
+    }
+}
+
+impl fmt::Debug for Event<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Event")
+            .field("name", &format_args!("{}", self.name()))
+            .field("timestamp", &self.timestamp)
+            .field("cpu", &self.cpu)
+            .field("tid", &self.tid())
+            .field("fields", &self.fields())
+            .finish()
+    }
+}

@@ -1,0 +1,148 @@
+//! Reading fields from a payload.
+
+use crate::{Array, ByteOrder, Event, Text, Value};
+use core::{fmt, iter::FusedIterator, slice};
+use tracefs_format::{Field, Format, Location, Shape};
+use tracemill_session::until_nul;
+
+/// Why one field could not be read. The event's other fields are unaffected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum FieldError {
+    /// The payload ends before the field does.
+    #[error("the field ends at byte {end} of a payload of {len} bytes")]
+    Truncated {
+        /// Where the field would end.
+        end: usize,
+        /// The length of the payload.
+        len: usize,
+    },
+    /// The event has no field of this name.
+    #[error("the event has no such field")]
+    Missing,
+    /// A bound field was read from an event of another type.
+    #[error("the field is bound to another type of event")]
+    WrongEvent,
+}
+
+impl<'a> Event<'a> {
+    /// The names and values of the event's own fields, in order. There are none without a format.
+    #[inline]
+    pub fn fields(&self) -> Fields<'a> {
+        self.fields_among(self.desc.format().map_or(&[], Format::fields))
+    }
+
+    /// The names and values of the fields that start every tracepoint's record.
+    pub fn common_fields(&self) -> Fields<'a> {
+        self.fields_among(self.desc.format().map_or(&[], Format::common_fields))
+    }
+
+    /// The value of the field `name`. To read it from many events, bind it with [`EventDesc::field`](crate::EventDesc::field).
+    pub fn field(&self, name: &str) -> Result<Value<'a>, FieldError> {
+        self.value(self.desc.format().and_then(|format| format.field(name)).ok_or(FieldError::Missing)?)
+    }
+
+    /// The value of `field`, a field of this event's format.
+    #[inline]
+    pub fn value(&self, field: &Field) -> Result<Value<'a>, FieldError> {
+        value(field, self.payload, self.session().byte_order())
+    }
+
+    /// The bytes of `field`, a field of this event's format. For a dynamic field they are the data that it points to.
+    #[inline]
+    pub fn bytes(&self, field: &Field) -> Result<&'a [u8], FieldError> {
+        bytes(field, self.payload, self.session().byte_order())
+    }
+
+    #[inline]
+    fn fields_among(&self, fields: &'a [Field]) -> Fields<'a> {
+        Fields { fields: fields.iter(), payload: self.payload, order: self.session().byte_order() }
+    }
+}
+
+/// An iterator over an event's fields: each one's name, and its value or why that cannot be read.
+#[derive(Clone)]
+pub struct Fields<'a> {
+    fields: slice::Iter<'a, Field>,
+    payload: &'a [u8],
+    order: ByteOrder,
+}
+
+impl<'a> Iterator for Fields<'a> {
+    type Item = (&'a str, Result<Value<'a>, FieldError>);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let field = self.fields.next()?;
+        Some((field.name(), value(field, self.payload, self.order)))
+    }
+}
+
+impl FusedIterator for Fields<'_> {}
+
+impl fmt::Debug for Fields<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.clone()).finish()
+    }
+}
+
+#[inline(always)]
+fn value<'a>(field: &Field, payload: &'a [u8], order: ByteOrder) -> Result<Value<'a>, FieldError> {
+    Ok(match field.shape() {
+        Shape::Int(int) => Value::integer(unsigned(payload, field.offset(), int.size(), order)?, int),
+        Shape::Pointer => Value::Pointer(unsigned(payload, field.offset(), field.size(), order)?),
+        Shape::Text => Value::Str(Text::new(until_nul(bytes(field, payload, order)?))),
+        Shape::Array(int) => Value::Array(Array::of_integers(bytes(field, payload, order)?, int, order)),
+        Shape::TextArray => Value::Array(texts(field, payload, order)?),
+        _ => Value::Bytes(bytes(field, payload, order)?),
+    })
+}
+
+#[inline]
+pub(crate) fn unsigned(payload: &[u8], offset: usize, size: usize, order: ByteOrder) -> Result<u64, FieldError> {
+    order.read_unsigned(payload, offset, size).ok_or(truncated(payload, offset, size))
+}
+
+#[inline]
+fn bytes<'a>(field: &Field, payload: &'a [u8], order: ByteOrder) -> Result<&'a [u8], FieldError> {
+    let (offset, size) = (field.offset(), field.size());
+    let base = match field.location() {
+        Location::DataLoc => 0,
+        Location::RelLoc => offset.saturating_add(size),
+        Location::Rest => return span(payload, offset, payload.len().saturating_sub(offset)),
+        _ => return span(payload, offset, size),
+    };
+    if size == 2 {
+        // Before Linux 2.6.32 the word held only the offset of a C string.
+        let start = base.saturating_add(unsigned(payload, offset, 2, order)? as usize);
+        return span(payload, start, payload.len().saturating_sub(start)).map(until_nul);
+    }
+    located(payload, offset, base, order)
+}
+
+/// The data that the word at `offset` points to: its length is in the high half, its offset from `base` in the low.
+#[inline]
+pub(crate) fn located(payload: &[u8], offset: usize, base: usize, order: ByteOrder) -> Result<&[u8], FieldError> {
+    match unsigned(payload, offset, 4, order)? as usize {
+        // A probe that faults leaves a length of 0, and an offset that means nothing.
+        word if word >> 16 == 0 => Ok(&[]),
+        word => span(payload, base.saturating_add(word & 0xffff), word >> 16),
+    }
+}
+
+fn texts<'a>(field: &Field, payload: &'a [u8], order: ByteOrder) -> Result<Array<'a>, FieldError> {
+    let (offset, count) = (field.offset(), field.size() / 4);
+    (0..count).try_for_each(|index| located(payload, offset.saturating_add(4 * index), 0, order).map(drop))?;
+    let (offset, count) = offset.try_into().ok().zip(count.try_into().ok()).ok_or(truncated(payload, offset, 0))?;
+    Ok(Array::of_texts(payload, offset, count, order))
+}
+
+#[inline]
+fn span(payload: &[u8], offset: usize, len: usize) -> Result<&[u8], FieldError> {
+    payload.get(offset..).and_then(|rest| rest.get(..len)).ok_or(truncated(payload, offset, len))
+}
+
+#[inline]
+fn truncated(payload: &[u8], offset: usize, len: usize) -> FieldError {
+    FieldError::Truncated { end: offset.saturating_add(len), len: payload.len() }
+}

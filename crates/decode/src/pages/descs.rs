@@ -1,0 +1,56 @@
+//! Descriptors by the id in a record.
+
+use crate::{Context, EventDesc, FormatSet};
+use alloc::{boxed::Box, vec, vec::Vec};
+
+/// The descriptors of one ftrace input. An id without a format gets one when it first occurs.
+#[derive(Debug)]
+pub struct DescsById {
+    all: Vec<EventDesc>,
+    by_id: Box<[Option<EventDesc>]>,
+    context: Context,
+}
+
+impl DescsById {
+    /// A descriptor for each of `formats`, numbered by `context`.
+    pub fn new(formats: &FormatSet, context: &Context) -> Self {
+        let all: Vec<_> = formats.iter().map(|file| EventDesc::builder().format(file.clone()).build(context)).collect();
+        let mut descs = Self { all, by_id: Box::default(), context: context.clone() };
+        let id = |desc: &EventDesc| desc.format_id().and_then(|id| u16::try_from(id).ok()).map(usize::from);
+        descs.by_id = vec![None; descs.all.iter().filter_map(id).max().map_or(0, |id| id + 1)].into();
+        for desc in &descs.all {
+            if let Some(id) = id(desc) {
+                descs.by_id[id].get_or_insert_with(|| desc.clone());
+            }
+        }
+        descs
+    }
+
+    /// Every descriptor so far.
+    pub fn all(&self) -> &[EventDesc] {
+        &self.all
+    }
+
+    /// The descriptor for records whose `common_type` is `id`.
+    #[inline]
+    pub fn get(&mut self, id: u16) -> &EventDesc {
+        if usize::from(id) >= self.by_id.len() {
+            self.grow();
+        }
+        self.by_id[usize::from(id)].get_or_insert_with(|| add_unknown(id, &self.context, &mut self.all))
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let mut by_id = core::mem::take(&mut self.by_id).into_vec();
+        by_id.resize(1 << u16::BITS, None);
+        self.by_id = by_id.into();
+    }
+}
+
+#[cold]
+fn add_unknown(id: u16, context: &Context, all: &mut Vec<EventDesc>) -> EventDesc {
+    let desc = EventDesc::builder().format_id(id.into()).build(context);
+    all.push(desc.clone());
+    desc
+}

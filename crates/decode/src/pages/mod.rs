@@ -1,0 +1,17 @@
+//! From each CPU's ftrace pages to one stream in time order.
+//!
+//! A container describes where its pages are as a [`PageSet`], and [`PageMerge`] does the rest.
+
+mod chunks;
+mod descs;
+mod lane;
+mod merge;
+#[cfg(feature = "std")]
+mod stored;
+
+pub use chunks::{Chunk, Chunks, CpuPages, PageSet, TimeCorrection};
+pub use descs::DescsById;
+pub use ftrace_page::Layout;
+pub use merge::PageMerge;
+#[cfg(feature = "std")]
+pub use stored::StoredPages;

@@ -1,0 +1,286 @@
+//! A run of items that owns what they refer to.
+
+use super::block::{Filled, SharedBlock};
+use crate::{Damage, Event, EventDesc, Item, Loss};
+use alloc::{sync::Arc, vec::Vec};
+use core::ops::{Deref, Range};
+use tracemill_session::Task;
+
+/// An index that no table has.
+const NONE: u32 = u32::MAX;
+
+/// A task that batches can refer to.
+#[derive(Clone, Debug)]
+pub struct SharedTask {
+    task: Arc<Task>,
+    /// Where the last batch put it.
+    slot: u32,
+}
+
+impl From<Task> for SharedTask {
+    fn from(task: Task) -> Self {
+        Self { task: Arc::new(task), slot: 0 }
+    }
+}
+
+impl Deref for SharedTask {
+    type Target = Task;
+
+    #[inline]
+    fn deref(&self) -> &Task {
+        &self.task
+    }
+}
+
+/// When a perf sample was taken, and where in its block it lies.
+#[derive(Clone, Debug)]
+pub struct SamplePlace {
+    /// The sample's time.
+    pub timestamp: Option<u64>,
+    /// The sample's CPU.
+    pub cpu: Option<u32>,
+    /// The bytes after the record's header.
+    pub body: Range<u32>,
+    /// The tracepoint's record; empty if there is none.
+    pub payload: Range<u32>,
+}
+
+/// An item, as indices into the batch's tables. Without a descriptor it is the gap at index `block`.
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    timestamp: u64,
+    payload: [u32; 2],
+    sample_start: u32,
+    sample_len: u16,
+    has_timestamp: bool,
+    has_cpu: bool,
+    cpu: u32,
+    desc: u32,
+    block: u32,
+    task: u32,
+}
+
+impl Entry {
+    #[inline]
+    fn new(timestamp: Option<u64>, cpu: Option<u32>, desc: u32, block: u32, payload: Range<u32>) -> Self {
+        Self {
+            timestamp: timestamp.unwrap_or(0),
+            has_timestamp: timestamp.is_some(),
+            cpu: cpu.unwrap_or(0),
+            has_cpu: cpu.is_some(),
+            payload: [payload.start, payload.end],
+            sample_start: 0,
+            sample_len: 0,
+            desc,
+            block,
+            task: NONE,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+enum Gap {
+    Loss(Loss),
+    Damage(Damage),
+}
+
+/// Consecutive items of a stream. It holds no copies of events, only references to the blocks that they lie in.
+#[derive(Clone, Debug)]
+pub struct Batch {
+    entries: Vec<Entry>,
+    /// How much more may be added, in bytes. Small events count as [`Batch::MIN_WEIGHT`].
+    room: isize,
+    capacity: usize,
+    descs: Vec<EventDesc>,
+    /// For each descriptor id, where in `descs` it was last put.
+    desc_slots: Vec<u32>,
+    blocks: Vec<Arc<Filled>>,
+    tasks: Vec<Arc<Task>>,
+    gaps: Vec<Gap>,
+}
+
+impl Batch {
+    /// Counting bytes keeps a batch of stack dumps from holding on to a thousand times as much as one of switches.
+    const MIN_WEIGHT: usize = 256;
+    /// Descriptors are kept from one filling to the next, up to this many.
+    const KEPT_DESCS: usize = 4096;
+
+    /// An empty batch that is full at `capacity` items, or sooner if they are large.
+    pub fn with_capacity(capacity: usize) -> Self {
+        let mut batch = Self {
+            entries: Vec::new(),
+            room: 0,
+            capacity: capacity.clamp(1, 1 << 20),
+            descs: Vec::new(),
+            desc_slots: Vec::new(),
+            blocks: Vec::new(),
+            tasks: Vec::new(),
+            gaps: Vec::new(),
+        };
+        batch.clear();
+        batch
+    }
+
+    /// Removes every item, and lets go of their blocks.
+    pub fn clear(&mut self) {
+        self.room = (self.capacity * Self::MIN_WEIGHT) as isize;
+        self.entries.clear();
+        self.blocks.clear();
+        self.tasks.clear();
+        self.gaps.clear();
+        if self.descs.len() > Self::KEPT_DESCS {
+            self.descs.clear();
+        }
+    }
+
+    /// The number of items.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Whether there are no items.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// Whether a source should stop adding to it.
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.room <= 0
+    }
+
+    /// The item at `index`.
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> Option<Item<'_>> {
+        self.item(self.entries.get(index)?)
+    }
+
+    /// The items, in order.
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = Item<'_>> {
+        self.entries.iter().filter_map(|entry| self.item(entry))
+    }
+
+    /// The damage that was appended, found without a walk over the events. [`retain`](Self::retain) does not change it.
+    pub fn damage(&self) -> impl Iterator<Item = &Damage> {
+        self.gaps.iter().filter_map(|gap| if let Gap::Damage(damage) = gap { Some(damage) } else { None })
+    }
+
+    /// Keeps only the items that `keep` approves. It sees each once, in order.
+    pub fn retain(&mut self, mut keep: impl FnMut(Item<'_>) -> bool) {
+        let mut entries = core::mem::take(&mut self.entries);
+        entries.retain(|entry| self.item(entry).is_some_and(&mut keep));
+        self.entries = entries;
+    }
+
+    /// Appends an ftrace record, whose payload is the range `payload` of `block`.
+    #[inline(always)]
+    pub fn push_record(
+        &mut self,
+        desc: &EventDesc,
+        block: &mut SharedBlock,
+        timestamp: u64,
+        cpu: u32,
+        payload: Range<u32>,
+    ) {
+        let (desc, block) = (self.hold_desc(desc), hold(&mut self.blocks, &block.filled, &mut block.slot));
+        self.push(payload.len(), Entry::new(Some(timestamp), Some(cpu), desc, block, payload));
+    }
+
+    /// Appends a perf sample that lies in `block`, taken while `task` ran.
+    #[inline(always)]
+    pub fn push_sample(
+        &mut self,
+        desc: &EventDesc,
+        block: &mut SharedBlock,
+        place: SamplePlace,
+        task: Option<&mut SharedTask>,
+    ) {
+        let (desc, block) = (self.hold_desc(desc), hold(&mut self.blocks, &block.filled, &mut block.slot));
+        let task = task.map_or(NONE, |task| hold(&mut self.tasks, &task.task, &mut task.slot));
+        let entry = Entry::new(place.timestamp, place.cpu, desc, block, place.payload);
+        self.push(
+            place.body.len(),
+            Entry { sample_start: place.body.start, sample_len: place.body.len() as u16, task, ..entry },
+        );
+    }
+
+    /// Appends a loss.
+    pub fn push_loss(&mut self, loss: Loss) {
+        self.push_gap(Gap::Loss(loss));
+    }
+
+    /// Appends damage.
+    pub fn push_damage(&mut self, damage: Damage) {
+        self.push_gap(Gap::Damage(damage));
+    }
+
+    fn push_gap(&mut self, gap: Gap) {
+        self.push(0, Entry::new(None, None, NONE, self.gaps.len() as u32, 0..0));
+        self.gaps.push(gap);
+    }
+
+    #[inline(always)]
+    fn push(&mut self, bytes: usize, entry: Entry) {
+        self.room = self.room.wrapping_sub_unsigned(bytes.max(Self::MIN_WEIGHT));
+        self.entries.push(entry);
+    }
+
+    #[inline(always)]
+    fn hold_desc(&mut self, desc: &EventDesc) -> u32 {
+        match self.desc_slots.get(desc.id().index()) {
+            Some(&slot) if self.descs.get(slot as usize) == Some(desc) => slot,
+            _ => self.add_desc(desc),
+        }
+    }
+
+    #[cold]
+    fn add_desc(&mut self, desc: &EventDesc) -> u32 {
+        let (id, slot) = (desc.id().index(), self.descs.len() as u32);
+        self.desc_slots.resize(self.desc_slots.len().max(id + 1), NONE);
+        self.desc_slots[id] = slot;
+        self.descs.push(desc.clone());
+        slot
+    }
+
+    /// Nothing here can panic, so the compiler drops whatever part of the event the caller does not use.
+    #[inline(always)]
+    fn item(&self, entry: &Entry) -> Option<Item<'_>> {
+        let Some(desc) = self.descs.get(entry.desc as usize) else {
+            return Some(match self.gaps.get(entry.block as usize)? {
+                Gap::Loss(loss) => Item::Loss(loss),
+                Gap::Damage(damage) => Item::Damage(damage),
+            });
+        };
+        let Filled { block, buffer } = &**self.blocks.get(entry.block as usize)?;
+        let sample_start = entry.sample_start as usize;
+        Some(Item::Event(Event {
+            desc,
+            buffer,
+            payload: block.get(entry.payload[0] as usize..entry.payload[1] as usize).unwrap_or_default(),
+            timestamp: entry.has_timestamp.then_some(entry.timestamp),
+            cpu: entry.has_cpu.then_some(entry.cpu),
+            sample: block.get(sample_start..sample_start + usize::from(entry.sample_len)).unwrap_or_default(),
+            task: self.tasks.get(entry.task as usize).map(|task| &**task),
+        }))
+    }
+}
+
+impl Default for Batch {
+    /// A batch small enough to stay in the first-level cache.
+    fn default() -> Self {
+        Self::with_capacity(256)
+    }
+}
+
+/// The index of `value` in `held`, where it is added unless it is already at `slot`.
+#[inline(always)]
+fn hold<T>(held: &mut Vec<Arc<T>>, value: &Arc<T>, slot: &mut u32) -> u32 {
+    if !held.get(*slot as usize).is_some_and(|held| Arc::ptr_eq(held, value)) {
+        *slot = held.len() as u32;
+        held.push(value.clone());
+    }
+    *slot
+}

@@ -1,0 +1,57 @@
+//! The interface of every container.
+
+use super::Batch;
+use crate::{Buffer, EventDesc};
+use alloc::{collections::BTreeMap, sync::Arc};
+use core::ops::RangeInclusive;
+use perf_abi::RecordType;
+
+/// The source can only be read once, from start to end.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, thiserror::Error)]
+#[error("the input is a stream, which cannot be read again")]
+pub struct NotSeekable;
+
+/// What a source has read so far, besides its items.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Counts {
+    /// The perf records of each type. Empty for ftrace inputs.
+    pub records: BTreeMap<RecordType, u64>,
+    /// The samples that lay so far from their place that later ones were delivered before them.
+    pub late: u64,
+}
+
+/// A stream of items, in time order unless it was opened otherwise.
+pub trait Source: Send {
+    /// The types of event known so far. Reading can add more, such as one for each id without a format.
+    fn descs(&self) -> &[EventDesc];
+
+    /// The buffers that events come from.
+    fn buffers(&self) -> &[Arc<Buffer>];
+
+    /// Appends the next items to `batch`, which is not full. Appending none means that the stream has ended.
+    ///
+    /// This cannot fail: what goes wrong becomes a [`Damage`](crate::Damage) item. A source that would have to wait for
+    /// more input returns a batch that is only partly filled.
+    fn fill(&mut self, batch: &mut Batch);
+
+    /// Moves, forwards or back, so that every item at or after `timestamp` is still to come. Earlier ones may be too.
+    fn seek(&mut self, _timestamp: u64) -> Result<(), NotSeekable> {
+        Err(NotSeekable)
+    }
+
+    /// The times of the first and last event, if they can be told without reading everything.
+    fn time_span(&self) -> Option<RangeInclusive<u64>> {
+        None
+    }
+
+    /// What was read so far, besides items.
+    fn counts(&self) -> Counts {
+        Counts::default()
+    }
+
+    /// The share of the input that was read, from 0 to 1, if its length is known.
+    fn progress(&self) -> Option<f64> {
+        None
+    }
+}

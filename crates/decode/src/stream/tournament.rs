@@ -1,0 +1,97 @@
+//! Choosing the earliest of many sorted streams.
+
+use alloc::vec::Vec;
+use core::hint::select_unpredictable;
+
+/// A stream's next time in the high half and its number in the low, so that ties go to the lower number.
+type Key = u128;
+
+/// Set in the low half of the key of a stream that has ended, whose time is the greatest.
+const ENDED: u64 = 1 << 63;
+
+/// A tree of losers over the next times of several streams. Advancing costs one comparison per level and no branch on
+/// its outcome, which matters because CPUs interleave unpredictably.
+#[derive(Clone, Debug, Default)]
+pub struct Tournament {
+    /// The winner, and then the loser of each match. The children of node `n` are `2n` and `2n + 1`.
+    nodes: Vec<Key>,
+}
+
+impl Tournament {
+    /// A tournament without streams.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Starts anew with each stream's first time, or `None` for a stream that is empty.
+    pub fn reset(&mut self, times: impl ExactSizeIterator<Item = Option<u64>>) {
+        let leaves = times.len().next_power_of_two();
+        self.nodes.clear();
+        self.nodes.resize(leaves, 0);
+        self.nodes.extend(times.chain(core::iter::repeat(None)).take(leaves).zip(0..).map(|(time, n)| key(time, n)));
+        for node in (1..leaves).rev() {
+            self.nodes[node] = self.nodes[2 * node].min(self.nodes[2 * node + 1]);
+        }
+        self.nodes[0] = self.nodes[1];
+        // From the top down, each match's winner gives way to its loser while its children still hold their winners.
+        for node in 1..leaves {
+            self.nodes[node] = self.nodes[2 * node].max(self.nodes[2 * node + 1]);
+        }
+        self.nodes.truncate(leaves);
+    }
+
+    /// The number and time of the earliest stream, unless all have ended.
+    #[inline]
+    pub fn winner(&self) -> Option<(usize, u64)> {
+        let key = *self.nodes.first()?;
+        (key as u64 & ENDED == 0).then_some((key as usize, (key >> 64) as u64))
+    }
+
+    /// Gives the earliest stream its next time, or with `None` ends it.
+    #[inline]
+    pub fn advance(&mut self, time: Option<u64>) {
+        let Some(&winner) = self.nodes.first() else { return };
+        let stream = winner as u32;
+        let mut rising = key(time, stream);
+        let mut node = (self.nodes.len() + stream as usize) / 2;
+        while node != 0 {
+            let loser = self.nodes[node];
+            (rising, self.nodes[node]) = select_unpredictable(loser < rising, (loser, rising), (rising, loser));
+            node /= 2;
+        }
+        self.nodes[0] = rising;
+    }
+}
+
+#[inline]
+fn key(time: Option<u64>, stream: u32) -> Key {
+    let (time, ended) = time.map_or((u64::MAX, ENDED), |time| (time, 0));
+    Key::from(time) << 64 | Key::from(ended | u64::from(stream))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #[test]
+        fn merging_equals_a_stable_sort(
+            mut streams in prop::collection::vec(prop::collection::vec(prop_oneof![0..9u64, Just(u64::MAX)], 0..6), 0..11),
+        ) {
+            streams.iter_mut().for_each(|times| times.sort());
+            let mut expected: Vec<_> = streams.iter().enumerate().flat_map(|(n, times)| times.iter().map(move |&t| (n, t))).collect();
+            expected.sort_by_key(|&(_, time)| time);
+
+            let mut streams: Vec<_> = streams.into_iter().map(Vec::into_iter).collect();
+            let mut tournament = Tournament::new();
+            tournament.reset(streams.iter_mut().map(Iterator::next));
+            let mut merged = Vec::new();
+            while let Some(winner) = tournament.winner() {
+                merged.push(winner);
+                tournament.advance(streams[winner.0].next());
+            }
+            prop_assert_eq!(merged, expected);
+        }
+    }
+}
