@@ -1,0 +1,72 @@
+//! The compressions of version 7.
+
+use crate::ErrorKind;
+use std::{fmt, io};
+
+/// How the sections and pages of a version 7 file are compressed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Compression {
+    /// Not at all.
+    None,
+    /// zlib, with its wrapper.
+    Zlib,
+    /// Zstandard.
+    Zstd,
+}
+
+impl Compression {
+    /// The compression that a header names, if this build can undo it.
+    pub(crate) fn from_name(name: &[u8]) -> Result<Self, ErrorKind> {
+        match name {
+            b"none" | b"" => Ok(Self::None),
+            b"zlib" if cfg!(feature = "zlib") => Ok(Self::Zlib),
+            b"zstd" if cfg!(feature = "zstd") => Ok(Self::Zstd),
+            _ => Err(ErrorKind::UnsupportedCompression(String::from_utf8_lossy(name).into())),
+        }
+    }
+
+    /// Decompresses `packed`, which must give exactly as many bytes as `plain` holds.
+    #[cfg_attr(not(any(feature = "zlib", feature = "zstd")), expect(unused_variables))]
+    pub(crate) fn decompress(self, packed: &[u8], plain: &mut [u8]) -> Result<(), ErrorKind> {
+        let written: io::Result<usize> = match self {
+            #[cfg(feature = "zlib")]
+            Self::Zlib => inflate(packed, plain),
+            #[cfg(feature = "zstd")]
+            Self::Zstd => unzstd(packed, plain),
+            _ => Err(io::Error::other("the file's header names no compression")),
+        };
+        match written.map_err(ErrorKind::Decompression)? {
+            written if written == plain.len() => Ok(()),
+            _ => Err(ErrorKind::Decompression(io::Error::other("it is shorter than stated"))),
+        }
+    }
+}
+
+#[cfg(feature = "zlib")]
+fn inflate(packed: &[u8], plain: &mut [u8]) -> io::Result<usize> {
+    let mut stream = flate2::Decompress::new(true);
+    match stream.decompress(packed, plain, flate2::FlushDecompress::Finish)? {
+        flate2::Status::StreamEnd => Ok(stream.total_out() as usize),
+        _ => Err(io::Error::other("it does not end where stated")),
+    }
+}
+
+#[cfg(feature = "zstd")]
+fn unzstd(packed: &[u8], plain: &mut [u8]) -> io::Result<usize> {
+    thread_local! {
+        static CONTEXT: std::cell::RefCell<zstd::bulk::Decompressor<'static>> = Default::default();
+    }
+    CONTEXT.with_borrow_mut(|context| context.decompress_to_buffer(packed, plain))
+}
+
+/// Shows the name that a file's header uses.
+impl fmt::Display for Compression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::None => "none",
+            Self::Zlib => "zlib",
+            Self::Zstd => "zstd",
+        })
+    }
+}

@@ -1,0 +1,87 @@
+//! Why a file cannot be opened.
+
+use std::io;
+use tracefs_format::tracing_data;
+use tracemill_decode::{Damage, DamageKind};
+
+/// A fault in a trace.dat, and where it lies.
+#[derive(Debug, thiserror::Error)]
+#[error("at byte {offset}: {kind}")]
+#[non_exhaustive]
+pub struct Error {
+    /// The offset in the file. Inside a compressed section, it is that of the section.
+    pub offset: u64,
+    /// What is wrong.
+    pub kind: ErrorKind,
+}
+
+/// What is wrong with a trace.dat.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// Reading failed.
+    #[error("{0}")]
+    Io(#[from] io::Error),
+    /// The file ends too soon.
+    #[error("the file ends inside {0}")]
+    Truncated(&'static str),
+    /// Something is not what the format requires.
+    #[error("expected {0}")]
+    Expected(&'static str),
+    /// The formats or page header are bad.
+    #[error("{0}")]
+    TracingData(tracing_data::Error),
+    /// No kernel has pages of the stated shape.
+    #[error("{0}")]
+    Layout(#[from] ftrace_page::LayoutError),
+    /// The version is neither 6 nor 7.
+    #[error("trace.dat version {0:?} is not supported; versions 6 and 7 are")]
+    UnsupportedVersion(String),
+    /// The compression is unknown, or its feature is off.
+    #[error("the compression {0:?} is not supported by this build")]
+    UnsupportedCompression(String),
+    /// Compressed data is bad.
+    #[error("the data does not decompress: {0}")]
+    Decompression(io::Error),
+    /// The file goes past a limit that is above anything real.
+    #[error("{what} is {value}, past the limit of {limit}")]
+    Limit {
+        /// The quantity.
+        what: &'static str,
+        /// What the file states.
+        value: u64,
+        /// The most that is accepted.
+        limit: u64,
+    },
+}
+
+impl ErrorKind {
+    pub(crate) fn at(self, offset: u64) -> Error {
+        Error { offset, kind: self }
+    }
+
+    pub(crate) fn check_limit(what: &'static str, value: u64, limit: u64) -> Result<u64, Self> {
+        if value > limit { Err(Self::Limit { what, value, limit }) } else { Ok(value) }
+    }
+}
+
+impl From<tracing_data::Error> for ErrorKind {
+    fn from(error: tracing_data::Error) -> Self {
+        match error {
+            tracing_data::Error::Truncated(_) => Self::Truncated("its formats"),
+            _ => Self::TracingData(error),
+        }
+    }
+}
+
+impl From<Error> for Damage {
+    fn from(error: Error) -> Self {
+        let kind = match error.kind {
+            ErrorKind::Io(_) => DamageKind::Unreadable,
+            ErrorKind::Truncated(_) => DamageKind::Truncated,
+            ErrorKind::Limit { .. } => DamageKind::Limit,
+            _ => DamageKind::Corrupt,
+        };
+        Self::new(kind, error.offset, error.kind)
+    }
+}
