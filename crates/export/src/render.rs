@@ -1,0 +1,17 @@
+//! What line-based outputs have in common.
+
+use tracemill_decode::{Item, stream::Batch};
+
+/// Turns items into bytes. Clones work on different parts of one stream, on different threads.
+pub trait Render: Clone + Send {
+    /// Appends what stands for `item` to `out`. That is nothing for damage, which belongs on another channel.
+    fn render(&mut self, item: &Item<'_>, out: &mut Vec<u8>);
+
+    /// Whether an item of `batch` depends on other items. From the first such batch on, one renderer sees them all.
+    fn needs_sequence(&self, _batch: &Batch) -> bool {
+        false
+    }
+
+    /// Appends whatever was held back, at the end of the stream.
+    fn finish(&mut self, _out: &mut Vec<u8>) {}
+}

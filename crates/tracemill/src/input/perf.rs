@@ -1,0 +1,18 @@
+//! Opening the forms of a perf.data.
+
+use super::{Stream, unwrap};
+use crate::OpenError;
+use perf_data::PerfData;
+use tracemill_decode::{Context, Storage, stream::Source};
+
+pub(super) fn from_storage(storage: Storage) -> Result<PerfData, OpenError> {
+    Ok(PerfData::open(storage)?)
+}
+
+pub(super) fn from_stream(stream: Stream) -> Result<PerfData, OpenError> {
+    from_storage(unwrap::spool(stream)?)
+}
+
+pub(super) fn source(file: &PerfData, context: &Context) -> Box<dyn Source> {
+    Box::new(file.source(context))
+}

@@ -1,0 +1,42 @@
+//! Decodes what the Linux kernel's tracing facilities record, whatever the container, kernel or architecture.
+//!
+//! ```
+//! # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/data/x86_64"))?;
+//! let mut trace = tracemill::Trace::open("trace.dat")?; // or a perf.data
+//! let switch = trace.event_desc("sched:sched_switch")?;
+//! let next_pid = switch.field::<i32>("next_pid")?; // name, size and sign are checked here, once
+//!
+//! let mut events = trace.events();
+//! while let Some(event) = events.next()? {
+//!     if event.is(&switch) {
+//!         println!("{:?} {:?} -> {}", event.timestamp(), event.cpu(), next_pid.get(&event)?);
+//!     }
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod damage_log;
+mod error;
+mod input;
+mod iter;
+mod open;
+mod stats;
+mod threads;
+mod trace;
+
+pub use damage_log::{DamageGroup, DamageLog};
+pub use error::{Error, OpenError};
+pub use input::Input;
+pub use iter::{Events, Items};
+pub use open::OpenOptions;
+pub use stats::Stats;
+pub use trace::Trace;
+
+pub use tracemill_decode::{
+    Array, BindError, BoundField, Damage, DamageKind, DescTable, Event, EventDesc, EventName, FieldError, Item, Loss,
+    Text, Value,
+};
+pub use {
+    ftrace_page, perf_abi, perf_data, trace_dat, tracefs_format, tracemill_decode as decode,
+    tracemill_export as export, tracemill_session as session,
+};

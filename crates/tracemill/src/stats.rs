@@ -1,0 +1,63 @@
+//! Counting what a trace holds.
+
+use crate::{DescTable, Item, Loss, Trace};
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use tracemill_decode::stream::Counts;
+
+/// What a trace holds. See [`Trace::stats`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Stats {
+    /// The number of events.
+    pub events: u64,
+    /// The events of each name.
+    pub by_event: BTreeMap<String, u64>,
+    /// The events on each CPU.
+    pub by_cpu: BTreeMap<u32, u64>,
+    /// The earliest and latest time of an event.
+    pub time_span: Option<RangeInclusive<u64>>,
+    /// Every place where the kernel lost events.
+    pub losses: Vec<Loss>,
+    /// What was read besides items.
+    pub counts: Counts,
+}
+
+impl Stats {
+    /// The number of events that the kernel lost, as far as it counted them.
+    pub fn lost(&self) -> u64 {
+        self.losses.iter().filter_map(|loss| loss.count).fold(0, u64::saturating_add)
+    }
+}
+
+impl Trace {
+    /// Reads the rest of the trace and counts what it holds.
+    pub fn stats(&mut self) -> Stats {
+        let (mut stats, mut by_desc) = (Stats::default(), DescTable::new());
+        // Indexed by CPU, up to the most that a kernel can have. Any other number is from a damaged sample.
+        let mut by_cpu = vec![0; 8192];
+        let (mut first, mut last) = (u64::MAX, 0);
+        let mut items = self.items();
+        while let Some(item) = items.next() {
+            match item {
+                Item::Event(event) => {
+                    *by_desc.get_or_insert_with(event.desc(), || 0) += 1;
+                    if let Some(cpu) = event.cpu() {
+                        *by_cpu.get_mut(cpu as usize).unwrap_or_else(|| stats.by_cpu.entry(cpu).or_default()) += 1;
+                    }
+                    if let Some(timestamp) = event.timestamp() {
+                        (first, last) = (first.min(timestamp), last.max(timestamp));
+                    }
+                }
+                Item::Loss(loss) => stats.losses.push(loss.clone()),
+                _ => {}
+            }
+        }
+        for (desc, count) in by_desc.iter() {
+            stats.events += count;
+            *stats.by_event.entry(desc.name().into()).or_default() += count;
+        }
+        stats.by_cpu.extend((0..).zip(by_cpu).filter(|&(_, count)| count != 0));
+        Stats { time_span: (first <= last).then_some(first..=last), counts: self.counts(), ..stats }
+    }
+}
