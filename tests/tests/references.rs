@@ -2,10 +2,13 @@
 
 use tracemill_tests::{json, open, text};
 
-/// The time, CPU and `name=value` pairs of each line of a listing.
-fn listed(listing: &str) -> Vec<(u64, u64, Vec<(&str, &str)>)> {
-    fn parse(line: &str) -> Option<(u64, u64, Vec<(&str, &str)>)> {
-        let (head, body) = line.split_once(": ")?;
+/// The time, CPU and `name=value` pairs of a line of a listing.
+type Listed<'a> = (u64, u64, Vec<(&'a str, &'a str)>);
+
+fn listed(listing: &str) -> Vec<Listed<'_>> {
+    fn parse(line: &str) -> Option<Listed<'_>> {
+        let (head, body) =
+            line.split_at(line.match_indices(": ").map(|found| found.0).find(|&at| line[..at].contains(']'))?);
         let cpu = head.rsplit_once('[')?.1.split_once(']')?.0.parse().ok()?;
         let time = head.rsplit(' ').next()?.replace('.', "").parse().ok()?;
         Some((time, cpu, body.split(' ').filter_map(|pair| pair.split_once('=')).collect()))

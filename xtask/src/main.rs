@@ -1,6 +1,7 @@
 //! Maintenance tasks, run as `cargo xtask TASK`.
 
 mod bench;
+mod spark;
 mod workspace;
 
 use clap::Parser;
@@ -11,11 +12,14 @@ use clap::Parser;
 enum Task {
     /// Time tracemill and other decoders side by side
     Bench(bench::Args),
+    /// Run the example Spark job in local mode
+    Spark(spark::Args),
 }
 
 fn main() -> anyhow::Result<()> {
     let shell = workspace::shell()?;
     match Task::parse() {
         Task::Bench(args) => bench::run(&shell, &args),
+        Task::Spark(args) => spark::run(&shell, &args),
     }
 }

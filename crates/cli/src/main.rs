@@ -1,9 +1,13 @@
 //! The `tracemill` command: arguments, messages and exit status. All decoding is the library's.
 
+mod convert;
 mod exit;
+mod formats;
 mod info;
 mod input;
+mod json;
 mod output;
+mod record;
 mod report;
 mod stats;
 
@@ -26,6 +30,12 @@ enum Command {
     Stats(stats::Args),
     /// Show the header: kernel, byte order, clocks, buffers and attrs
     Info(info::Args),
+    /// List, show or check the formats of events
+    Formats(formats::Args),
+    /// Write traces, or a part of them, in another format
+    Convert(convert::Args),
+    /// Record from this machine's tracefs, to a file or as a running report
+    Record(record::Args),
 }
 
 fn main() -> ExitCode {
@@ -33,5 +43,8 @@ fn main() -> ExitCode {
         Command::Report(args) => report::run(&args),
         Command::Stats(args) => stats::run(&args),
         Command::Info(args) => info::run(&args),
+        Command::Formats(args) => formats::run(&args),
+        Command::Convert(args) => convert::run(&args),
+        Command::Record(args) => record::run(&args),
     })
 }

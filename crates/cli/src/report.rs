@@ -1,8 +1,8 @@
 //! `tracemill report`.
 
-use crate::{exit::Outcome, input::InputArgs};
+use crate::{exit::Outcome, input::InputArgs, json::JsonArgs};
 use std::io;
-use tracemill::export::{JsonLines, TextLines};
+use tracemill::export::TextLines;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -20,6 +20,8 @@ pub(crate) struct Args {
     /// Stop after this many events
     #[arg(short = 'n', long, value_name = "COUNT")]
     count: Option<u64>,
+    #[command(flatten)]
+    json_args: JsonArgs,
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<Outcome> {
@@ -29,7 +31,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Outcome> {
     }
     let out = io::stdout().lock();
     if args.json {
-        trace.render(JsonLines::new(), out)?;
+        trace.render(args.json_args.renderer(), out)?;
     } else {
         trace.render(TextLines::new().nanoseconds(args.ns), out)?;
     }

@@ -16,10 +16,14 @@
 //! ```
 
 mod json;
+#[cfg(feature = "parquet")]
+pub mod parquet;
+#[cfg(feature = "perfetto")]
+pub mod perfetto;
 mod render;
 mod text;
 mod wall;
 
-pub use json::JsonLines;
+pub use json::*;
 pub use render::Render;
-pub use text::TextLines;
+pub use text::*;

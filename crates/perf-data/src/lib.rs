@@ -23,6 +23,7 @@ mod ordered;
 mod sorter;
 mod tasks;
 mod watermark;
+pub mod write;
 
 pub use error::{Error, ErrorKind};
 pub use file::{AttrEntry, PerfData};

@@ -26,6 +26,7 @@ mod reader;
 mod time;
 mod v6;
 mod v7;
+pub mod write;
 
 pub use compression::Compression;
 pub use error::{Error, ErrorKind};

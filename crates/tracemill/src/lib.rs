@@ -15,6 +15,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod convert;
 mod damage_log;
 mod error;
 mod input;
@@ -38,5 +39,6 @@ pub use tracemill_decode::{
 };
 pub use {
     ftrace_page, perf_abi, perf_data, trace_dat, tracefs_format, tracemill_decode as decode,
-    tracemill_export as export, tracemill_session as session,
+    tracemill_eventheader as eventheader, tracemill_export as export, tracemill_print_fmt as print_fmt,
+    tracemill_session as session, tracemill_tracefs as tracefs,
 };

@@ -207,6 +207,22 @@ impl Batch {
         );
     }
 
+    /// Appends the items at `range` of `other`, without copying their bytes. This is how streams are merged.
+    pub fn extend_from(&mut self, other: &Self, range: Range<usize>) {
+        for entry in other.entries.get(range).unwrap_or_default() {
+            let (Some(desc), Some(filled)) =
+                (other.descs.get(entry.desc as usize), other.blocks.get(entry.block as usize))
+            else {
+                other.gaps.get(entry.block as usize).into_iter().for_each(|gap| self.push_gap(gap.clone()));
+                continue;
+            };
+            let (desc, block) = (self.hold_desc(desc), hold_recent(&mut self.blocks, filled));
+            let task = other.tasks.get(entry.task as usize).map_or(NONE, |task| hold_recent(&mut self.tasks, task));
+            let len = (entry.payload[1].saturating_sub(entry.payload[0])).max(entry.sample_len.into());
+            self.push(len as usize, Entry { desc, block, task, ..*entry });
+        }
+    }
+
     /// Appends a loss.
     pub fn push_loss(&mut self, loss: Loss) {
         self.push_gap(Gap::Loss(loss));
@@ -283,4 +299,11 @@ fn hold<T>(held: &mut Vec<Arc<T>>, value: &Arc<T>, slot: &mut u32) -> u32 {
         held.push(value.clone());
     }
     *slot
+}
+
+/// The same where no slot is known: only the values added last are searched.
+fn hold_recent<T>(held: &mut Vec<Arc<T>>, value: &Arc<T>) -> u32 {
+    let recent = held.iter().enumerate().rev().take(16).find(|(_, held)| Arc::ptr_eq(held, value));
+    let mut slot = recent.map_or(NONE, |(slot, _)| slot as u32);
+    hold(held, value, &mut slot)
 }

@@ -1,0 +1,10 @@
+//! `tracemill record`.
+
+use crate::exit::Outcome;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {}
+
+pub(crate) fn run(_args: &Args) -> anyhow::Result<Outcome> {
+    anyhow::bail!("`record` is not implemented")
+}

@@ -1,0 +1,1 @@
+//! The derive macro that binds a struct to an event.

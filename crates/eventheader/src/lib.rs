@@ -1,0 +1,3 @@
+//! The self-describing EventHeader payload.
+
+#![no_std]

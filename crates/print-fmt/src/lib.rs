@@ -1,0 +1,3 @@
+//! The kernel's own text for an event.
+
+#![no_std]

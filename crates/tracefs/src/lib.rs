@@ -1,0 +1,1 @@
+//! A tracefs tree, live or saved.

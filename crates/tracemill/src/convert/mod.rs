@@ -1,0 +1,1 @@
+//! Converting a trace to another format.
