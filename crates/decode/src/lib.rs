@@ -49,7 +49,7 @@ pub use context::Context;
 pub use desc::{DescId, EventDesc, EventDescBuilder};
 pub use desc_table::DescTable;
 pub use event::Event;
-pub use fields::{FieldError, Fields};
+pub use fields::*;
 #[cfg(feature = "std")]
 pub use folder::Folder;
 pub use item::{Damage, DamageKind, Item, Loss};
@@ -59,4 +59,4 @@ pub use storage::{ReadAt, Storage};
 pub use text::Text;
 pub use tracefs_format::{FormatFile, FormatSet};
 pub use tracemill_session::{Buffer, ByteOrder, Clock, LongSize, Session};
-pub use value::{Array, Value};
+pub use value::*;
