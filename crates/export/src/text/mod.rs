@@ -6,17 +6,26 @@ mod raw;
 use crate::Render;
 use prefix::Prefix;
 use tracemill_decode::{Event, Item, Loss, emit};
+use tracemill_print_fmt::Printer;
 
 /// Renders each event as the kernel's line prefix, its name, and `name=value` for each field.
 #[derive(Clone, Debug, Default)]
 pub struct TextLines {
     prefix: Prefix,
+    #[expect(dead_code)]
+    printer: Printer,
 }
 
 impl TextLines {
     /// A renderer that shows times in microseconds.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Prints events with `printer`.
+    #[must_use]
+    pub fn printer(self, printer: Printer) -> Self {
+        Self { printer, ..self }
     }
 
     /// Shows times with nine decimals.
