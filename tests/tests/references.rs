@@ -25,7 +25,9 @@ fn check(capture: &str, listing: &str) {
     let mut compared = 0;
     for (event, (time, cpu, pairs)) in ours.iter().zip(listed) {
         assert_eq!((event["ts"].as_u64(), event["cpu"].as_u64()), (Some(time), Some(cpu)), "{event}");
-        for (name, printed) in pairs.into_iter().filter(|pair| pair.0.ends_with("pid") || pair.0.ends_with("comm")) {
+        // trace-cmd lists a name that is not ASCII as an array of bytes.
+        let pairs = pairs.into_iter().filter(|pair| !pair.1.starts_with("ARRAY["));
+        for (name, printed) in pairs.filter(|pair| pair.0.ends_with("pid") || pair.0.ends_with("comm")) {
             match &event["fields"][name] {
                 serde_json::Value::Null => continue,
                 serde_json::Value::String(ours) => assert_eq!(ours.split(' ').next(), Some(printed), "{event}"),
