@@ -1,4 +1,4 @@
-//! `perf_event.h` for any byte order: attrs, record headers and samples.
+//! `perf_event.h` for any byte order: attrs, records and samples.
 //!
 //! ```
 //! use perf_abi::{Attr, ByteOrder, EventType, SampleLayout, SampleType};
@@ -22,11 +22,17 @@ mod attr;
 mod constants;
 mod error;
 mod header;
+mod record;
 mod sample;
+mod sample_id;
+mod words;
 
 pub use attr::Attr;
 pub use constants::{AttrFlags, EventType, ReadFormat, RecordType, SampleType};
 pub use error::Error;
 pub use header::RecordHeader;
+pub use record::{FileId, Mapping, Namespaces, Record, TaskChange, Throttle};
 pub use sample::{Sample, SampleLayout};
+pub use sample_id::SampleId;
 pub use tracemill_session::ByteOrder;
+pub use words::{Branch, BranchStack, Callchain, Counter, Frame, FrameContext, ReadValues, Registers};

@@ -1,6 +1,7 @@
 //! The body of a `SAMPLE` record, in the order of `perf_output_sample`.
 
-use crate::{Attr, ByteOrder, Error, ReadFormat, SampleType};
+use crate::words::Words;
+use crate::{Attr, AttrFlags, BranchStack, ByteOrder, Callchain, Error, ReadFormat, ReadValues, Registers, SampleType};
 use core::ops::Range;
 use tracemill_session::{Cursor, Integer};
 
@@ -17,15 +18,40 @@ const LEADING_WORDS: [SampleType; 9] = [
     SampleType::PERIOD,
 ];
 
+/// The fields after those, in order. The two kinds of weight share one word.
+const LATER_FIELDS: [SampleType; 15] = [
+    SampleType::READ,
+    SampleType::CALLCHAIN,
+    SampleType::RAW,
+    SampleType::BRANCH_STACK,
+    SampleType::REGS_USER,
+    SampleType::STACK_USER,
+    WEIGHTS,
+    SampleType::DATA_SRC,
+    SampleType::TRANSACTION,
+    SampleType::REGS_INTR,
+    SampleType::PHYS_ADDR,
+    SampleType::CGROUP,
+    SampleType::DATA_PAGE_SIZE,
+    SampleType::CODE_PAGE_SIZE,
+    SampleType::AUX,
+];
+
+const WEIGHTS: SampleType = SampleType::WEIGHT.union(SampleType::WEIGHT_STRUCT);
+
 /// An offset past the end of any record, so that reading an absent field fails its bounds check.
 const ABSENT: u32 = 1 << 20;
 
 /// Where the fields of one attr's samples lie, worked out once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SampleLayout {
-    order: ByteOrder,
-    sample_type: SampleType,
-    read_format: ReadFormat,
+    pub(crate) order: ByteOrder,
+    pub(crate) sample_type: SampleType,
+    pub(crate) read_format: ReadFormat,
+    pub(crate) sample_id_all: bool,
+    branch_sample_type: u64,
+    regs_user: u64,
+    regs_intr: u64,
     /// The offset of each of [`LEADING_WORDS`].
     offsets: [u32; LEADING_WORDS.len()],
     leading_len: u32,
@@ -42,12 +68,33 @@ impl SampleLayout {
             leading_len += 8;
             leading_len - 8
         });
-        Self { order, sample_type: attr.sample_type, read_format: attr.read_format, offsets, leading_len }
+        Self {
+            order,
+            sample_type: attr.sample_type,
+            read_format: attr.read_format,
+            sample_id_all: attr.flags.contains(AttrFlags::SAMPLE_ID_ALL),
+            branch_sample_type: attr.branch_sample_type,
+            regs_user: attr.sample_regs_user,
+            regs_intr: attr.sample_regs_intr,
+            offsets,
+            leading_len,
+        }
     }
 
     /// Where in a sample its id lies, which tells the attr that it belongs to.
     pub fn id_offset(&self) -> Option<usize> {
         Some(self.offsets[0].min(self.offsets[5])).filter(|&offset| offset != ABSENT).map(|offset| offset as usize)
+    }
+
+    /// Where in every sample `field` starts. `None` if it is absent, or follows a field whose size varies.
+    pub fn offset_of(&self, field: SampleType) -> Option<usize> {
+        let first_later = LATER_FIELDS.into_iter().find(|&later| self.sample_type.intersects(later));
+        let offset = match LEADING_WORDS.iter().position(|&leading| leading == field) {
+            Some(index) => self.offsets[index],
+            None if first_later.is_some_and(|first| first.intersects(field & self.sample_type)) => self.leading_len,
+            None => ABSENT,
+        };
+        (offset != ABSENT).then_some(offset as usize)
     }
 
     /// A view of `body`, the bytes after the record's header. Only the fields of fixed size are checked here.
@@ -135,28 +182,132 @@ impl<'a> Sample<'a> {
     /// Where in the body [`raw`](Self::raw) lies.
     #[inline]
     pub fn raw_range(&self) -> Result<Option<Range<usize>>, Error> {
-        let SampleLayout { order, sample_type, read_format, leading_len, .. } = *self.layout;
-        if !sample_type.contains(SampleType::RAW) {
-            return Ok(None);
+        self.later(SampleType::RAW, |cursor| {
+            let raw = cursor.take_sized::<u32>()?;
+            Ok(cursor.position() - raw.len()..cursor.position())
+        })
+    }
+
+    /// The value of the event's counter, or of each counter in its group.
+    pub fn read_values(&self) -> Result<Option<ReadValues<'a>>, Error> {
+        self.later(SampleType::READ, |cursor| ReadValues::take(cursor, self.layout.read_format))
+    }
+
+    /// The call chain.
+    #[inline]
+    pub fn callchain(&self) -> Result<Option<Callchain<'a>>, Error> {
+        self.later(SampleType::CALLCHAIN, |cursor| Words::take_counted(cursor, 1).map(Callchain))
+    }
+
+    /// The last branches.
+    pub fn branch_stack(&self) -> Result<Option<BranchStack<'a>>, Error> {
+        self.later(SampleType::BRANCH_STACK, |cursor| BranchStack::take(cursor, self.layout.branch_sample_type))
+    }
+
+    /// The registers of user space. A kernel thread has none.
+    pub fn user_registers(&self) -> Result<Option<Registers<'a>>, Error> {
+        Ok(self.later(SampleType::REGS_USER, |cursor| Registers::take(cursor, self.layout.regs_user))?.flatten())
+    }
+
+    /// The user stack from the stack pointer up, as far as the kernel could copy it.
+    pub fn user_stack(&self) -> Result<Option<&'a [u8]>, Error> {
+        self.later(SampleType::STACK_USER, take_stack)
+    }
+
+    /// The registers at the interrupt.
+    pub fn interrupt_registers(&self) -> Result<Option<Registers<'a>>, Error> {
+        Ok(self.later(SampleType::REGS_INTR, |cursor| Registers::take(cursor, self.layout.regs_intr))?.flatten())
+    }
+
+    /// The cost of the event. With `WEIGHT_STRUCT` it is three costs, of 32, 16 and 16 bits from the low end.
+    pub fn weight(&self) -> Result<Option<u64>, Error> {
+        self.word(WEIGHTS)
+    }
+
+    /// `perf_mem_data_src`: where in the memory hierarchy the data came from.
+    pub fn data_source(&self) -> Result<Option<u64>, Error> {
+        self.word(SampleType::DATA_SRC)
+    }
+
+    /// `PERF_TXN_*`: why a hardware transaction was aborted.
+    pub fn transaction(&self) -> Result<Option<u64>, Error> {
+        self.word(SampleType::TRANSACTION)
+    }
+
+    /// The physical address of the data.
+    pub fn physical_addr(&self) -> Result<Option<u64>, Error> {
+        self.word(SampleType::PHYS_ADDR)
+    }
+
+    /// The id of the task's cgroup.
+    pub fn cgroup(&self) -> Result<Option<u64>, Error> {
+        self.word(SampleType::CGROUP)
+    }
+
+    /// The size of the page that the data address lies in.
+    pub fn data_page_size(&self) -> Result<Option<u64>, Error> {
+        self.word(SampleType::DATA_PAGE_SIZE)
+    }
+
+    /// The size of the page that the instruction lies in.
+    pub fn code_page_size(&self) -> Result<Option<u64>, Error> {
+        self.word(SampleType::CODE_PAGE_SIZE)
+    }
+
+    /// A snapshot of the AUX buffer.
+    pub fn aux(&self) -> Result<Option<&'a [u8]>, Error> {
+        self.later(SampleType::AUX, |cursor| Ok(cursor.take_sized::<u64>()?))
+    }
+
+    /// How many bytes of the body all the fields take. In what the kernel writes, that is the whole body.
+    pub fn fields_len(&self) -> Result<usize, Error> {
+        Ok(self.skip_to(SampleType::empty())?.position())
+    }
+
+    fn word(&self, field: SampleType) -> Result<Option<u64>, Error> {
+        self.later(field, |cursor| Ok(cursor.read()?))
+    }
+
+    #[inline]
+    fn later<T>(
+        &self,
+        field: SampleType,
+        take: impl FnOnce(&mut Cursor<'a>) -> Result<T, Error>,
+    ) -> Result<Option<T>, Error> {
+        self.layout.sample_type.intersects(field).then(|| take(&mut self.skip_to(field)?)).transpose()
+    }
+
+    /// A cursor at `wanted`, or at the end if that is none of [`LATER_FIELDS`].
+    fn skip_to(&self, wanted: SampleType) -> Result<Cursor<'a>, Error> {
+        let layout = self.layout;
+        let mut cursor = Cursor::new(self.body, layout.order);
+        cursor.take(layout.leading_len.into())?;
+        for field in LATER_FIELDS.into_iter().take_while(|&field| field != wanted) {
+            match field {
+                _ if !layout.sample_type.intersects(field) => {}
+                SampleType::READ => _ = ReadValues::take(&mut cursor, layout.read_format)?,
+                SampleType::CALLCHAIN => _ = Words::take_counted(&mut cursor, 1)?,
+                SampleType::RAW => _ = cursor.take_sized::<u32>()?,
+                SampleType::BRANCH_STACK => _ = BranchStack::take(&mut cursor, layout.branch_sample_type)?,
+                SampleType::REGS_USER => _ = Registers::take(&mut cursor, layout.regs_user)?,
+                SampleType::STACK_USER => _ = take_stack(&mut cursor)?,
+                SampleType::REGS_INTR => _ = Registers::take(&mut cursor, layout.regs_intr)?,
+                SampleType::AUX => _ = cursor.take_sized::<u64>()?,
+                _ => _ = cursor.take(8)?,
+            }
         }
-        let mut cursor = Cursor::new(self.body, order);
-        cursor.take(leading_len.into())?;
-        if sample_type.contains(SampleType::READ) {
-            let words = |fields: ReadFormat| u64::from((read_format & fields).bits().count_ones());
-            let counters = if read_format.contains(ReadFormat::GROUP) { cursor.read::<u64>()? } else { 1 };
-            cursor.take(8 * words(ReadFormat::TOTAL_TIME_ENABLED | ReadFormat::TOTAL_TIME_RUNNING))?;
-            cursor.take(counters.saturating_mul(8 + 8 * words(ReadFormat::ID | ReadFormat::LOST)))?;
-        }
-        if sample_type.contains(SampleType::CALLCHAIN) {
-            let frames = cursor.read::<u64>()?;
-            cursor.take(frames.saturating_mul(8))?;
-        }
-        let raw = cursor.take_sized::<u32>()?;
-        Ok(Some(cursor.position() - raw.len()..cursor.position()))
+        Ok(cursor)
     }
 
     #[inline]
     fn leading<T: Integer>(&self, index: usize, within: usize) -> Option<T> {
         self.layout.order.read(self.body, self.layout.offsets[index] as usize + within)
     }
+}
+
+/// The dump has a fixed size, and unless that is zero, it is followed by how much of it was filled.
+fn take_stack<'a>(cursor: &mut Cursor<'a>) -> Result<&'a [u8], Error> {
+    let dump = cursor.take_sized::<u64>()?;
+    let used = if dump.is_empty() { 0 } else { cursor.read::<u64>()? };
+    Ok(usize::try_from(used).ok().and_then(|used| dump.get(..used)).unwrap_or(dump))
 }

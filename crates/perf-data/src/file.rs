@@ -52,6 +52,13 @@ impl PerfData {
         Ok(file)
     }
 
+    /// Reads the metadata of a folder that `perf record --threads` made. `None` if the folder is something else.
+    pub fn open_folder(folder: &tracemill_decode::Folder) -> Result<Option<Self>, Error> {
+        let io = |error| ErrorKind::Io(error).at(0);
+        let Some(storage) = folder.open("data").map_err(io)? else { return Ok(None) };
+        crate::has_magic(&storage.read_vec(0, 8).map_err(io)?).then(|| Self::open(storage)).transpose()
+    }
+
     /// The recording machine's byte order.
     pub fn byte_order(&self) -> ByteOrder {
         self.header.order

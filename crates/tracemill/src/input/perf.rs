@@ -3,7 +3,7 @@
 use super::{Stream, unwrap};
 use crate::OpenError;
 use perf_data::PerfData;
-use tracemill_decode::{Context, Storage, stream::Source};
+use tracemill_decode::{Context, Folder, Storage, stream::Source};
 
 pub(super) fn from_storage(storage: Storage) -> Result<PerfData, OpenError> {
     Ok(PerfData::open(storage)?)
@@ -11,6 +11,12 @@ pub(super) fn from_storage(storage: Storage) -> Result<PerfData, OpenError> {
 
 pub(super) fn from_stream(stream: Stream) -> Result<PerfData, OpenError> {
     from_storage(unwrap::spool(stream)?)
+}
+
+/// `None` unless the folder is a recording of `perf record --threads`.
+#[allow(dead_code)]
+pub(super) fn from_folder(folder: &Folder) -> Result<Option<PerfData>, OpenError> {
+    Ok(PerfData::open_folder(folder)?)
 }
 
 pub(super) fn source(file: &PerfData, context: &Context) -> Box<dyn Source> {
