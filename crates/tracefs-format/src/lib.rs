@@ -33,6 +33,7 @@ mod field;
 mod format;
 mod format_set;
 mod header_page;
+mod table_texts;
 mod tables;
 pub mod tracing_data;
 
@@ -41,5 +42,6 @@ pub use field::{Field, IntType, Location, Shape};
 pub use format::Format;
 pub use format_set::{FormatFile, FormatSet};
 pub use header_page::HeaderPage;
+pub use table_texts::{write_cmdlines, write_kallsyms, write_printk_formats};
 pub use tables::{parse_cmdlines, parse_kallsyms, parse_printk_formats, parse_tgids, parse_trace_clock};
 pub use tracemill_session::{ByteOrder, LongSize};

@@ -1,0 +1,54 @@
+//! Why a file cannot be written.
+
+use crate::{Compression, OptionId};
+use std::io;
+
+/// Why a trace.dat cannot be written. After an error the output is not a whole file.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Writing failed.
+    #[error("{0}")]
+    Io(#[from] io::Error),
+    /// No kernel has pages of the stated shape.
+    #[error("{0}")]
+    Layout(#[from] ftrace_page::LayoutError),
+    /// The compression's feature is off.
+    #[error("the compression {0} is not supported by this build")]
+    UnsupportedCompression(Compression),
+    /// The writer makes this option itself, or it holds an offset into another file.
+    #[error("option {} describes the file's own layout and cannot be added", .0.0)]
+    ReservedOption(OptionId),
+    /// A buffer cannot be stored as it is described.
+    #[error("{}: {reason}", instance.as_ref().map_or("the top-level buffer".into(), |name| format!("instance {name:?}")))]
+    Buffer {
+        /// The instance's name; `None` for the top-level buffer.
+        instance: Option<String>,
+        /// What is wrong with it.
+        reason: &'static str,
+    },
+    /// Pages were not handed over as [`Writer::write_pages`](super::Writer::write_pages) asks.
+    #[error("the pages of CPU {cpu} {reason}")]
+    Pages {
+        /// The CPU.
+        cpu: u32,
+        /// What is wrong with them.
+        reason: &'static str,
+    },
+    /// The file would go past a limit of the format or of its readers.
+    #[error("{what} is {value}, past the limit of {limit}")]
+    Limit {
+        /// The quantity.
+        what: &'static str,
+        /// What it would be.
+        value: u64,
+        /// The most that is accepted.
+        limit: u64,
+    },
+}
+
+impl Error {
+    pub(super) fn check_limit(what: &'static str, value: u64, limit: u64) -> Result<(), Self> {
+        if value > limit { Err(Self::Limit { what, value, limit }) } else { Ok(()) }
+    }
+}

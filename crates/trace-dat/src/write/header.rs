@@ -1,0 +1,224 @@
+//! Everything in a file but its pages.
+
+use super::{Error, Version};
+use crate::reader::{MAX_CPUS, MAX_SECTION};
+use crate::{OptionId, RawOption};
+use ftrace_page::Layout;
+use std::collections::BTreeSet;
+use tracefs_format::{FormatSet, HeaderPage};
+
+/// The section with `/proc/modules`, which trace-cmd 3.4 added.
+const MODULES_FILE: OptionId = OptionId(25);
+
+/// A buffer of a [`Header`]. The top-level buffer sorts first, and instances in the order in which they were added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct BufferId(pub(super) usize);
+
+#[derive(Clone, Debug)]
+pub(super) struct Buffer {
+    pub(super) instance: Option<String>,
+    pub(super) clock: Option<String>,
+    pub(super) page_size: usize,
+}
+
+impl Buffer {
+    /// The clock as `trace_clock` would show it.
+    pub(super) fn clock_text(&self) -> String {
+        format!("[{}]", self.clock.as_deref().unwrap_or("local"))
+    }
+}
+
+/// One measurement of a guest's clock against its host's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TimeShiftSample {
+    time: u64,
+    offset: i64,
+    scaling: u64,
+    fraction_bits: u64,
+}
+
+impl TimeShiftSample {
+    /// At the guest's `time`, the host's clock was ahead by `offset`.
+    pub fn new(time: u64, offset: i64) -> Self {
+        Self { time, offset, scaling: 1, fraction_bits: 0 }
+    }
+
+    /// The same sample for a clock that is first multiplied by `scaling` and shifted right by `fraction_bits`.
+    #[must_use]
+    pub fn with_scaling(self, scaling: u64, fraction_bits: u64) -> Self {
+        Self { scaling, fraction_bits, ..self }
+    }
+}
+
+/// What a trace.dat says besides its pages: formats, tables, options and the list of buffers.
+#[derive(Clone, Debug)]
+pub struct Header {
+    pub(super) layout: Layout,
+    pub(super) cpu_count: u32,
+    pub(super) formats: FormatSet,
+    pub(super) kallsyms: Vec<u8>,
+    pub(super) printk_formats: Vec<u8>,
+    pub(super) cmdlines: Vec<u8>,
+    pub(super) btf: Vec<u8>,
+    pub(super) options: Vec<RawOption>,
+    /// The top-level buffer, which every file has, and then the instances.
+    pub(super) buffers: Vec<Buffer>,
+}
+
+impl Header {
+    /// The header of a recording on a machine with `cpu_count` CPUs, whose kernel has such pages and `formats`.
+    pub fn new(layout: Layout, cpu_count: u32, formats: FormatSet) -> Self {
+        Self {
+            layout,
+            cpu_count,
+            formats,
+            kallsyms: Vec::new(),
+            printk_formats: Vec::new(),
+            cmdlines: Vec::new(),
+            btf: Vec::new(),
+            options: Vec::new(),
+            buffers: vec![Buffer { instance: None, clock: None, page_size: layout.page_size() }],
+        }
+    }
+
+    /// Adds an instance, or with `None` describes the top-level buffer. `clock` is a name from `trace_clock`.
+    ///
+    /// Version 6 has one page size for the whole file: that of the layout.
+    pub fn add_buffer(&mut self, instance: Option<&str>, clock: Option<&str>, page_size: usize) -> BufferId {
+        let buffer = Buffer { instance: instance.map(String::from), clock: clock.map(String::from), page_size };
+        if let (None, Some(top)) = (instance, self.buffers.first_mut()) {
+            *top = buffer;
+            return BufferId(0);
+        }
+        self.buffers.push(buffer);
+        BufferId(self.buffers.len() - 1)
+    }
+
+    /// Sets the text of `/proc/kallsyms`.
+    pub fn set_kallsyms(&mut self, text: impl Into<Vec<u8>>) {
+        self.kallsyms = text.into();
+    }
+
+    /// Sets the text of `printk_formats`.
+    pub fn set_printk_formats(&mut self, text: impl Into<Vec<u8>>) {
+        self.printk_formats = text.into();
+    }
+
+    /// Sets the text of `saved_cmdlines`.
+    pub fn set_cmdlines(&mut self, text: impl Into<Vec<u8>>) {
+        self.cmdlines = text.into();
+    }
+
+    /// Sets the content of `/sys/kernel/btf/vmlinux`. Version 6 has no place for it and leaves it out.
+    pub fn set_btf(&mut self, btf: impl Into<Vec<u8>>) {
+        self.btf = btf.into();
+    }
+
+    /// Adds any option but those that describe the file's own layout, which the writer refuses.
+    pub fn add_option(&mut self, id: OptionId, payload: impl Into<Vec<u8>>) {
+        self.options.push(RawOption { id, payload: payload.into() });
+    }
+
+    /// Names the traced machine. `host`, `release` and `arch` are what `uname` prints with `-n`, `-r` and `-m`.
+    pub fn add_uname(&mut self, host: &str, release: &str, arch: &str) {
+        self.add_option(OptionId::UNAME, format!("Linux {host} {release} {arch}\0"));
+    }
+
+    /// Says that timestamps become wall time when `microseconds` are added, which readers then do.
+    pub fn add_date(&mut self, microseconds: i64) {
+        let sign = if microseconds < 0 { "-" } else { "" };
+        self.add_option(OptionId::DATE, format!("{sign}{:#x}\0", microseconds.unsigned_abs()));
+    }
+
+    /// Has readers add `offset` to every timestamp.
+    pub fn add_offset(&mut self, offset: i64) {
+        self.add_option(OptionId::OFFSET, format!("{offset}\0"));
+    }
+
+    /// Has readers turn ticks into nanoseconds, as `ticks * multiplier >> shift`.
+    pub fn add_tsc2nsec(&mut self, multiplier: u32, shift: u32) {
+        let (order, mut payload) = (self.layout.byte_order(), Vec::new());
+        order.push(multiplier, &mut payload);
+        order.push(shift, &mut payload);
+        order.push(0u64, &mut payload);
+        self.add_option(OptionId::TSC2NSEC, payload);
+    }
+
+    /// Has readers move a guest's timestamps to the clock of the host whose trace has the id `peer`. `cpus` holds the
+    /// samples of each CPU, from CPU 0.
+    pub fn add_time_shift(&mut self, peer: u64, interpolate: bool, cpus: &[Vec<TimeShiftSample>]) {
+        let (order, mut payload) = (self.layout.byte_order(), Vec::new());
+        order.push(peer, &mut payload);
+        order.push(u32::from(interpolate), &mut payload);
+        order.push(cpus.len() as u32, &mut payload);
+        for samples in cpus {
+            order.push(samples.len() as u32, &mut payload);
+            samples.iter().for_each(|sample| order.push(sample.time, &mut payload));
+            samples.iter().for_each(|sample| order.push(sample.offset, &mut payload));
+            samples.iter().for_each(|sample| order.push(sample.scaling, &mut payload));
+        }
+        cpus.iter().flatten().for_each(|sample| order.push(sample.fraction_bits, &mut payload));
+        self.add_option(OptionId::TIME_SHIFT, payload);
+    }
+
+    /// Adds the text of a buffer's `per_cpu/cpuN/stats` files, each with its CPU. The top-level buffer's go first.
+    pub fn add_cpu_stats<'a>(&mut self, instance: Option<&str>, stats: impl IntoIterator<Item = (u32, &'a str)>) {
+        if let Some(name) = instance {
+            self.add_option(OptionId::CPUSTAT, format!("\nBuffer: {name}\n\n\0"));
+        }
+        for (cpu, text) in stats {
+            self.add_option(OptionId::CPUSTAT, format!("CPU: {cpu}\n{text}\0"));
+        }
+    }
+
+    pub(super) fn header_page(&self) -> HeaderPage {
+        HeaderPage::new(self.layout.long_size(), self.layout.data_offset(), self.layout.page_size())
+    }
+
+    /// The caller's options, and the one that announces clocks if a buffer names its clock.
+    pub(super) fn write_options(&self, out: &mut Vec<u8>) {
+        let clock = self.buffers.first().filter(|_| self.has_clocks()).map(|top| top.clock_text() + "\0");
+        let options = self.options.iter().map(|option| (option.id, option.payload.as_slice()));
+        for (id, payload) in options.chain(clock.as_ref().map(|text| (OptionId::TRACECLOCK, text.as_bytes()))) {
+            super::output::push_option(id, payload, self.layout.byte_order(), out);
+        }
+    }
+
+    pub(super) fn has_clocks(&self) -> bool {
+        self.buffers.iter().any(|buffer| buffer.clock.is_some())
+    }
+
+    pub(super) fn check(&self, version: Version) -> Result<(), Error> {
+        Error::check_limit("the number of CPUs", self.cpu_count.into(), MAX_CPUS)?;
+        let tables = [&self.kallsyms, &self.printk_formats, &self.cmdlines, &self.btf];
+        for bytes in tables.into_iter().chain(self.options.iter().map(|option| &option.payload)) {
+            Error::check_limit("the size of a section", bytes.len() as u64 + 8, MAX_SECTION)?;
+        }
+        if let Some(option) = self.options.iter().find(|option| is_reserved(option.id)) {
+            return Err(Error::ReservedOption(option.id));
+        }
+        let mut names = BTreeSet::new();
+        for Buffer { instance, clock, page_size } in &self.buffers {
+            let layout = Layout::new(self.layout.byte_order(), self.layout.long_size(), *page_size)?;
+            layout.with_data_offset(self.layout.data_offset())?;
+            let reason = if [instance, clock].into_iter().flatten().any(|name| name.is_empty() || name.contains('\0')) {
+                "its name or its clock's is empty or holds a NUL"
+            } else if !names.insert(instance) {
+                "it was added twice"
+            } else if !page_size.is_power_of_two() {
+                "its page size is not a power of two"
+            } else if version == Version::V6 && *page_size != self.layout.page_size() {
+                "it has a page size of its own, which needs version 7"
+            } else {
+                continue;
+            };
+            return Err(Error::Buffer { instance: instance.clone(), reason });
+        }
+        Ok(())
+    }
+}
+
+fn is_reserved(id: OptionId) -> bool {
+    matches!(id, OptionId::DONE | OptionId::BUFFER | OptionId::TRACECLOCK | OptionId::CPUCOUNT | MODULES_FILE)
+        || (OptionId::STRINGS..=OptionId::BTF_FILE).contains(&id)
+}

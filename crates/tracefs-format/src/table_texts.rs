@@ -1,0 +1,68 @@
+//! Writing the line-by-line tables as the kernel does. An entry that would span two lines is left out.
+
+use alloc::{format, vec::Vec};
+use tracemill_session::Symbol;
+
+/// Appends `symbols` to `out` as lines of `/proc/kallsyms`.
+pub fn write_kallsyms<'a>(symbols: impl IntoIterator<Item = Symbol<'a>>, out: &mut Vec<u8>) {
+    for Symbol { address, kind, name, module, .. } in symbols {
+        let module = module.map(|module| [b"\t[", module, b"]"].concat()).unwrap_or_default();
+        push_line(&[format!("{address:016x} ").as_bytes(), &[kind, b' '], name, &module], out);
+    }
+}
+
+/// Appends addresses and their strings to `out` as lines of `printk_formats`.
+pub fn write_printk_formats<'a>(strings: impl IntoIterator<Item = (u64, &'a [u8])>, out: &mut Vec<u8>) {
+    for (address, text) in strings {
+        out.extend(format!("{address:#x} : \"").bytes());
+        for &byte in text {
+            match byte {
+                b'\n' | b'\t' | b'"' => out.extend(byte.escape_ascii()),
+                _ => out.push(byte),
+            }
+        }
+        out.extend_from_slice(b"\"\n");
+    }
+}
+
+/// Appends task ids and their names to `out` as lines of `saved_cmdlines`.
+///
+/// A newline in a name becomes a space. An empty name is left out: trace-cmd stops reading the table at one.
+pub fn write_cmdlines<'a>(tasks: impl IntoIterator<Item = (u32, &'a [u8])>, out: &mut Vec<u8>) {
+    for (tid, comm) in tasks.into_iter().filter(|(_, comm)| !comm.trim_ascii().is_empty()) {
+        out.extend(format!("{tid} ").bytes());
+        out.extend(comm.iter().map(|&byte| if byte == b'\n' { b' ' } else { byte }));
+        out.push(b'\n');
+    }
+}
+
+fn push_line(parts: &[&[u8]], out: &mut Vec<u8>) {
+    if !parts.iter().any(|part| part.contains(&b'\n')) {
+        out.extend(parts.concat());
+        out.push(b'\n');
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{parse_kallsyms, parse_printk_formats};
+
+    #[test]
+    fn the_kernels_lines_are_written_back_unchanged() {
+        let (kallsyms, mut out) = (b"ffffffff81000000 T _stext\nffffffffc0001000 t mount\t[ext4]\n", Vec::new());
+        write_kallsyms(parse_kallsyms(kallsyms).iter(), &mut out);
+        assert_eq!(out, kallsyms);
+
+        let (formats, mut out) = (b"0xc0de : \"say \\\"%s\\\"\\t\\d\\n\"\n", Vec::new());
+        write_printk_formats(parse_printk_formats(formats).iter(), &mut out);
+        assert_eq!(out, formats);
+    }
+
+    #[test]
+    fn a_name_cannot_forge_a_line() {
+        let mut out = Vec::new();
+        write_cmdlines([(7, &b"a\n1 init"[..]), (8, b"")], &mut out);
+        assert_eq!(out, b"7 a 1 init\n");
+    }
+}
