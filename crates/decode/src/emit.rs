@@ -39,10 +39,46 @@ fn append_prefix<const N: usize>(bytes: &[u8; N], len: usize, out: &mut Vec<u8>)
     out.truncate(end);
 }
 
+/// One more than the greatest number of eight digits.
+const EIGHT_DIGITS: u64 = 100_000_000;
+
+/// `byte` in each byte of a word.
+const fn each_byte(byte: u8) -> u64 {
+    u64::from_ne_bytes([byte; 8])
+}
+
+/// The eight decimal digits of `value`, one in each byte, the first in the lowest. Each step halves the groups of
+/// digits with a multiplication that divides exactly in their range.
+#[inline]
+fn decimal_digits(value: u64) -> u64 {
+    let value = value as u32;
+    let fours = u64::from(value / 10_000) | u64::from(value % 10_000) << 32;
+    let high_pairs = (fours * 10_486) >> 20 & 0x0000_007f_0000_007f;
+    let pairs = high_pairs | (fours - high_pairs * 100) << 16;
+    let high_digits = (pairs * 103) >> 10 & 0x000f_000f_000f_000f;
+    high_digits | (pairs - high_digits * 10) << 8
+}
+
+/// Appends `value`, of at most eight digits, with `fill` before it up to `width`, which is from 1 to 8.
+#[inline]
+fn short_decimal(value: u64, width: usize, fill: u8, out: &mut Vec<u8>) {
+    let digits = decimal_digits(value);
+    let zero_bits = (digits | 1 << 56).trailing_zeros() & !7;
+    let text = (digits | each_byte(b'0')) ^ (each_byte(b'0' ^ fill) & ((1 << zero_bits) - 1));
+    let unused = (zero_bits as usize / 8).min(8 - width);
+    append_prefix(&(text >> (8 * unused)).to_le_bytes(), 8 - unused, out);
+}
+
+#[inline(never)]
+fn long_decimal(value: u64, out: &mut Vec<u8>) {
+    unsigned(value / EIGHT_DIGITS, out);
+    out.extend_from_slice(&(decimal_digits(value % EIGHT_DIGITS) | each_byte(b'0')).to_le_bytes());
+}
+
 /// Appends `value` in decimal.
 #[inline]
 pub fn unsigned(value: u64, out: &mut Vec<u8>) {
-    out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+    if value < EIGHT_DIGITS { short_decimal(value, 1, b'0', out) } else { long_decimal(value, out) }
 }
 
 /// Appends `value` in decimal.
@@ -57,6 +93,9 @@ pub fn signed(value: i64, out: &mut Vec<u8>) {
 /// Appends `value` in decimal, with `fill` before it up to `width`.
 #[inline]
 pub fn padded(value: u64, width: usize, fill: u8, out: &mut Vec<u8>) {
+    if value < EIGHT_DIGITS && width <= 8 {
+        return short_decimal(value, width.max(1), fill, out);
+    }
     let digits = value.checked_ilog10().unwrap_or(0) as usize + 1;
     out.resize(out.len() + width.saturating_sub(digits), fill);
     unsigned(value, out);
@@ -67,8 +106,18 @@ pub fn padded(value: u64, width: usize, fill: u8, out: &mut Vec<u8>) {
 pub fn hex(value: u64, width: usize, out: &mut Vec<u8>) {
     let len = (value.checked_ilog2().unwrap_or(0) as usize / 4 + 1).max(width.min(16));
     let aligned = value << (64 - 4 * len);
-    let digits: [u8; 16] = core::array::from_fn(|index| HEX_DIGITS[(aligned >> (60 - 4 * index)) as usize & 15]);
-    append_prefix(&digits, len, out);
+    let digits = u128::from(hex_digits((aligned >> 32) as u32)) << 64 | u128::from(hex_digits(aligned as u32));
+    append_prefix(&digits.to_be_bytes(), len, out);
+}
+
+/// The eight hexadecimal digits of `value` as characters, the first in the highest byte.
+#[inline]
+fn hex_digits(value: u32) -> u64 {
+    let halves = (u64::from(value) | u64::from(value) << 16) & 0x0000_ffff_0000_ffff;
+    let bytes = (halves | halves << 8) & 0x00ff_00ff_00ff_00ff;
+    let digits = (bytes | bytes << 4) & each_byte(0x0f);
+    let letters = (digits + each_byte(6)) >> 4 & each_byte(1);
+    digits + each_byte(b'0') + letters * u64::from(b'a' - b'0' - 10)
 }
 
 /// Appends two hexadecimal digits for each of `bytes`.
@@ -80,7 +129,46 @@ pub fn hex_bytes(bytes: &[u8], out: &mut Vec<u8>) {
 /// is not UTF-8 become `\n`, `\t`, `\r` or `\xNN`.
 #[inline]
 pub fn escaped(text: &[u8], out: &mut Vec<u8>) {
-    if is_printable_ascii(text) { out.extend_from_slice(text) } else { escape_by_character(text, out) }
+    if !plain(text, &[], out) {
+        escape_by_character(text, out);
+    }
+}
+
+/// Appends `text` and returns true if it is printable ASCII without any of `special`; else changes nothing.
+#[inline]
+pub fn plain<const N: usize>(text: &[u8], special: &[u8; N], out: &mut Vec<u8>) -> bool {
+    let is_plain = |word: u64| {
+        let below = |word: u64, byte| word.wrapping_sub(each_byte(byte)) & !word;
+        let unprintable = below(word, b' ') | word.wrapping_add(each_byte(1)) | word;
+        special.iter().fold(unprintable, |found, &byte| found | below(word ^ each_byte(byte), 1)) & each_byte(0x80) == 0
+    };
+    // Short strings are two overlapping words, which spares a loop and a call to `memcpy`.
+    let plain = match (text.first_chunk::<8>(), text.last_chunk::<8>(), text.first_chunk::<4>(), text.last_chunk::<4>())
+    {
+        (Some(head), Some(tail), ..) if text.len() <= 16 => {
+            let plain = is_plain(u64::from_ne_bytes(*head)) && is_plain(u64::from_ne_bytes(*tail));
+            plain.then(|| append_overlapping(head, tail, text.len(), out))
+        }
+        (_, Some(tail), ..) => {
+            let plain = text.as_chunks().0.iter().chain([tail]).all(|word| is_plain(u64::from_ne_bytes(*word)));
+            plain.then(|| out.extend_from_slice(text))
+        }
+        (.., Some(head), Some(tail)) => {
+            let word = u64::from(u32::from_ne_bytes(*head)) << 32 | u64::from(u32::from_ne_bytes(*tail));
+            is_plain(word).then(|| append_overlapping(head, tail, text.len(), out))
+        }
+        _ => {
+            let word = text.iter().rev().fold(each_byte(b'a'), |word, &byte| word << 8 | u64::from(byte));
+            is_plain(word).then(|| append_prefix(&word.to_le_bytes(), text.len(), out))
+        }
+    };
+    plain.is_some()
+}
+
+#[inline]
+fn append_overlapping<const N: usize>(head: &[u8; N], tail: &[u8; N], len: usize, out: &mut Vec<u8>) {
+    append_prefix(head, len - N, out);
+    out.extend_from_slice(tail);
 }
 
 #[inline]
@@ -117,6 +205,13 @@ mod tests {
         assert_eq!(emitted(|out| escaped(text, out)), r#"hé "\\n\x1b[2J\xc2\x9b\xff"#);
     }
 
+    #[test]
+    fn every_group_of_four_digits_is_right() {
+        for value in (0..10_000).map(|group| group * 10_001) {
+            assert_eq!(emitted(|out| padded(value, 6, b'0', out)), format!("{value:06}"));
+        }
+    }
+
     proptest! {
         #[test]
         fn numbers_agree_with_core_fmt(bits: u64, shift in 0..64, width in 0..=16usize) {
@@ -124,6 +219,17 @@ mod tests {
             prop_assert_eq!(emitted(|out| signed(negative, out)), format!("{negative}"));
             prop_assert_eq!(emitted(|out| padded(value, width, b' ', out)), format!("{value:width$}"));
             prop_assert_eq!(emitted(|out| hex(value, width, out)), format!("{value:0width$x}"));
+        }
+
+        #[test]
+        fn plain_text_is_told_by_every_byte(text in "[ -~]{0,24}", odd in prop::option::of(any::<(prop::sample::Index, u8)>())) {
+            let mut text = text.into_bytes();
+            if let Some((index, byte)) = odd {
+                text.insert(index.index(text.len() + 1), byte);
+            }
+            let (expected, mut out) = (is_printable_ascii(&text) && !text.contains(&b'"'), Vec::new());
+            prop_assert_eq!(plain(&text, b"\"", &mut out), expected);
+            prop_assert_eq!(out, if expected { text } else { Vec::new() });
         }
 
         #[test]

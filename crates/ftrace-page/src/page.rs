@@ -37,6 +37,12 @@ impl<'a> Page<'a> {
         Ok(page)
     }
 
+    /// The layout that the page was read with.
+    #[inline]
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
     /// The time from which the first record counts.
     #[inline]
     pub fn timestamp(&self) -> u64 {

@@ -64,6 +64,18 @@ impl<'a> Records<'a> {
         if end > self.end { Error::BadLength { offset } } else { Error::Truncated { offset } }
     }
 
+    /// The next record if it is a short one, as nearly all are.
+    #[inline(always)]
+    fn short_record(&mut self) -> Option<Record<'a>> {
+        let (word, rest) = self.bytes.get(self.position..)?.split_first_chunk::<4>()?;
+        let RecordHeader { type_len, delta } = RecordHeader::from_word(self.order.read(word, 0)?, self.order);
+        let payload =
+            rest.get(..type_len as usize * 4).filter(|_| (1..=wire::LAST_SHORT_RECORD).contains(&type_len))?;
+        let offset = self.position + 4;
+        (self.position, self.time) = (offset + payload.len(), self.time.wrapping_add(delta.into()));
+        Some(Record { timestamp: self.time, payload, offset })
+    }
+
     #[inline(always)]
     fn advance(&mut self) -> Result<Option<Record<'a>>, Error> {
         while self.position < self.end {
@@ -102,7 +114,10 @@ impl<'a> Iterator for Records<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        self.advance().inspect_err(|_| self.position = self.end).transpose()
+        match self.short_record() {
+            Some(record) => Some(Ok(record)),
+            None => self.advance().inspect_err(|_| self.position = self.end).transpose(),
+        }
     }
 }
 

@@ -13,6 +13,11 @@ pub trait Chunks: Debug + Send + Sync {
     /// Makes `block` hold the pages of chunk `index`, or as much of them as is intact. `None` past the last chunk.
     fn read(&self, index: usize, block: &mut Block) -> Option<Chunk>;
 
+    /// The same, where the chunk after this one will be wanted next.
+    fn read_in_sequence(&self, index: usize, block: &mut Block) -> Option<Chunk> {
+        self.read(index, block)
+    }
+
     /// Whether reading involves enough work, such as decompression, to be worth doing ahead on another thread.
     fn is_compressed(&self) -> bool {
         false

@@ -1,21 +1,23 @@
 //! Descriptors by the id in a record.
 
 use crate::{Context, EventDesc, FormatSet};
-use alloc::{boxed::Box, vec, vec::Vec};
+use alloc::{boxed::Box, sync::Arc, vec, vec::Vec};
 
 /// The descriptors of one ftrace input. An id without a format gets one when it first occurs.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct DescsById {
     all: Vec<EventDesc>,
     by_id: Box<[Option<EventDesc>]>,
     context: Context,
+    /// Tells these descriptors from those of other inputs.
+    identity: Arc<()>,
 }
 
 impl DescsById {
     /// A descriptor for each of `formats`, numbered by `context`.
     pub fn new(formats: &FormatSet, context: &Context) -> Self {
         let all: Vec<_> = formats.iter().map(|file| EventDesc::builder().format(file.clone()).build(context)).collect();
-        let mut descs = Self { all, by_id: Box::default(), context: context.clone() };
+        let mut descs = Self { all, by_id: Box::default(), context: context.clone(), identity: Arc::new(()) };
         let id = |desc: &EventDesc| desc.format_id().and_then(|id| u16::try_from(id).ok()).map(usize::from);
         descs.by_id = vec![None; descs.all.iter().filter_map(id).max().map_or(0, |id| id + 1)].into();
         for desc in &descs.all {
@@ -38,6 +40,10 @@ impl DescsById {
             self.grow();
         }
         self.by_id[usize::from(id)].get_or_insert_with(|| add_unknown(id, &self.context, &mut self.all))
+    }
+
+    pub(crate) fn identity(&self) -> &Arc<()> {
+        &self.identity
     }
 
     #[cold]

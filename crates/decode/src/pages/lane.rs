@@ -1,19 +1,12 @@
 //! The reader of one CPU's pages.
 
+use super::walk::{self, Located};
 use super::{CpuPages, descs::DescsById};
 use crate::stream::{Batch, Block, BlockPool, SharedBlock};
 use crate::{Damage, DamageKind, Loss};
 use alloc::vec::Vec;
-use ftrace_page::{Error, Page};
-
-/// A record of the current page, and where its payload lies in the block.
-#[derive(Clone, Copy, Debug)]
-struct Located {
-    timestamp: u64,
-    start: u32,
-    end: u32,
-    id: u16,
-}
+use core::ops::Range;
+use ftrace_page::Error;
 
 /// What lanes share.
 #[derive(Debug, Default)]
@@ -27,7 +20,10 @@ pub(super) struct Common {
 #[derive(Debug)]
 pub(super) struct Lane {
     pub(super) pages: CpuPages,
-    next_chunk: usize,
+    /// The chunks still to be read.
+    pub(super) chunks: Range<usize>,
+    /// Whether no other lane reads these pages.
+    is_alone: bool,
     block: SharedBlock,
     /// Where in the file the block is from.
     chunk_offset: u64,
@@ -48,11 +44,12 @@ pub(super) struct Lane {
 }
 
 impl Lane {
-    pub(super) fn new(pages: CpuPages) -> Self {
+    pub(super) fn new(pages: CpuPages, chunks: Range<usize>, is_alone: bool) -> Self {
         Self {
             block: SharedBlock::new(Block::new(), pages.buffer.clone()),
             pages,
-            next_chunk: 0,
+            chunks,
+            is_alone,
             chunk_offset: 0,
             chunk_damage: None,
             next_page: 0,
@@ -65,10 +62,6 @@ impl Lane {
         }
     }
 
-    pub(super) fn chunks_read(&self) -> usize {
-        self.next_chunk
-    }
-
     /// The time of the next item, or `None` at the end.
     #[inline]
     pub(super) fn peek(&mut self, common: &mut Common) -> Option<u64> {
@@ -78,13 +71,15 @@ impl Lane {
         }
     }
 
-    /// Appends the item that [`peek`](Self::peek) gave the time of.
+    /// Appends the item that [`peek`](Self::peek) gave the time of, and the page's further records up to `until`.
     #[inline]
-    pub(super) fn deliver(&mut self, descs: &mut DescsById, batch: &mut Batch) {
-        match self.records.get(self.next_record) {
-            Some(&Located { timestamp, start, end, id }) if self.next_record != 0 || self.loss.is_none() => {
-                batch.push_record(descs.get(id), &mut self.block, timestamp, self.pages.cpu, start..end);
-                self.next_record += 1;
+    pub(super) fn deliver(&mut self, until: u64, descs: &mut DescsById, batch: &mut Batch) {
+        match self.records.get(self.next_record..) {
+            Some(ready @ [_, later @ ..]) if self.loss.is_none() => {
+                let later = &later[..later.len().min(batch.vacancies() - 1)];
+                let len = 1 + later.iter().position(|record| record.timestamp > until).unwrap_or(later.len());
+                batch.push_run(&ready[..len], descs, &mut self.block, self.pages.cpu);
+                self.next_record += len;
             }
             _ => self.deliver_gap(batch),
         }
@@ -136,11 +131,12 @@ impl Lane {
     }
 
     fn read_chunk(&mut self, pool: &mut BlockPool) -> Option<()> {
-        let mut block = pool.take();
-        let chunk = self.pages.chunks.read(self.next_chunk, &mut block)?;
+        let (index, chunks, mut block) = (self.chunks.clone().next()?, &self.pages.chunks, pool.take());
+        let chunk =
+            if self.is_alone { chunks.read_in_sequence(index, &mut block) } else { chunks.read(index, &mut block) }?;
         pool.retire(core::mem::replace(&mut self.block, SharedBlock::new(block, self.pages.buffer.clone())));
         (self.chunk_offset, self.chunk_damage) = (chunk.offset, chunk.damage);
-        (self.next_chunk, self.next_page) = (self.next_chunk + 1, 0);
+        (self.chunks.start, self.next_page) = (index + 1, 0);
         Some(())
     }
 
@@ -164,31 +160,14 @@ impl Lane {
     }
 
     fn read_records(&mut self, start: usize) -> Result<(), Error> {
-        let CpuPages { layout, cpu, ref correction, ref buffer, .. } = self.pages;
-        let page = Page::parse(&self.block[start..], layout)?;
-        if page.timestamp() == 0 && page.used_len() == layout.data_offset() && page.lost().is_none() {
-            return Err(Error::ZeroFilled { offset: 0 });
-        }
-        let walked = page.records().try_for_each(|record| {
-            let record = record?;
-            let id = layout.byte_order().read(record.payload, 0).ok_or(Error::BadLength { offset: record.offset })?;
-            let start = (start + record.offset) as u32;
-            self.records.push(Located {
-                timestamp: record.timestamp,
-                start,
-                end: start + record.payload.len() as u32,
-                id,
-            });
-            Ok(())
-        });
-        if let Some(correction) = correction {
-            self.records.iter_mut().for_each(|record| record.timestamp = correction.correct(record.timestamp));
-        }
+        let page = walk::parse(&self.block[start..], &self.pages)?;
+        let walked = walk::locate(page, start, &self.pages, &mut self.records);
         if let Some(lost) = page.lost() {
-            let page_time = || correction.as_ref().map_or(page.timestamp(), |by| by.correct(page.timestamp()));
+            let page_time =
+                || self.pages.correction.as_ref().map_or(page.timestamp(), |by| by.correct(page.timestamp()));
             let timestamp = Some(self.records.first().map_or_else(page_time, |record| record.timestamp));
-            let (cpu, since) = (Some(cpu), self.time_before);
-            self.loss = Some(Loss { cpu, since, timestamp, count: lost.count, ..Loss::new(buffer.clone()) });
+            let (cpu, since) = (Some(self.pages.cpu), self.time_before);
+            self.loss = Some(Loss { cpu, since, timestamp, count: lost.count, ..Loss::new(self.pages.buffer.clone()) });
         }
         walked
     }

@@ -1,10 +1,11 @@
 //! Merging the CPUs of an ftrace recording.
 
 use super::lane::{Common, Lane};
-use super::{PageSet, descs::DescsById};
-use crate::stream::{Batch, Source, Tournament};
-use crate::{Buffer, Context, EventDesc};
-use alloc::{sync::Arc, vec::Vec};
+use super::{PageSet, descs::DescsById, search};
+use crate::stream::{Batch, NotSeekable, Source, Tournament};
+use crate::{Buffer, Context, Damage, EventDesc};
+use alloc::{boxed::Box, sync::Arc, vec::Vec};
+use core::ops::RangeInclusive;
 
 /// The events of a [`PageSet`] in time order. It holds one chunk for each CPU, however long the recording is.
 #[derive(Debug)]
@@ -15,6 +16,8 @@ pub struct PageMerge {
     common: Common,
     descs: DescsById,
     buffers: Vec<Arc<Buffer>>,
+    /// Faults outside the pages, which end every pass over them.
+    damage: Vec<Damage>,
 }
 
 impl PageMerge {
@@ -22,11 +25,14 @@ impl PageMerge {
     pub fn new(pages: PageSet, context: &Context) -> Self {
         let PageSet { mut formats, buffers, cpus, damage } = pages;
         context.complete_formats(&mut formats);
-        let mut common = Common::default();
         let name = buffers.first().and_then(|buffer| buffer.session().name());
-        common.cuts.extend(damage.into_iter().map(|damage| damage.in_file(name)));
-        let lanes = cpus.into_iter().map(Lane::new).collect();
-        Self { lanes, tournament: None, common, descs: DescsById::new(&formats, context), buffers }
+        let damage = damage.into_iter().map(|damage| damage.in_file(name)).collect();
+        let lanes = cpus.into_iter().map(|pages| Lane::new(pages, 0..usize::MAX, true)).collect();
+        Self::of_lanes(lanes, DescsById::new(&formats, context), buffers, damage)
+    }
+
+    fn of_lanes(lanes: Vec<Lane>, descs: DescsById, buffers: Vec<Arc<Buffer>>, damage: Vec<Damage>) -> Self {
+        Self { lanes, tournament: None, common: Common::default(), descs, buffers, damage }
     }
 }
 
@@ -40,15 +46,16 @@ impl Source for PageMerge {
     }
 
     fn fill(&mut self, batch: &mut Batch) {
-        let Self { lanes, tournament, common, descs, .. } = self;
+        let Self { lanes, tournament, common, descs, damage, .. } = self;
         let tournament = tournament.get_or_insert_with(|| {
+            common.cuts.clone_from(damage);
             let mut tournament = Tournament::new();
             tournament.reset(lanes.iter_mut().map(|lane| lane.peek(common)));
             tournament
         });
         while let Some((winner, _)) = tournament.winner() {
             let lane = &mut lanes[winner];
-            lane.deliver(descs, batch);
+            lane.deliver(tournament.winning_until(), descs, batch);
             tournament.advance(lane.peek(common));
             if batch.is_full() {
                 return;
@@ -59,8 +66,46 @@ impl Source for PageMerge {
         common.cuts.drain(..).for_each(|damage| batch.push_damage(damage));
     }
 
+    fn seek(&mut self, timestamp: u64) -> Result<(), NotSeekable> {
+        for lane in &mut self.lanes {
+            *lane = Lane::new(lane.pages.clone(), search::chunk_before(&lane.pages, timestamp)..usize::MAX, true);
+        }
+        self.tournament = None;
+        Ok(())
+    }
+
+    fn time_span(&self) -> Option<RangeInclusive<u64>> {
+        let spans = self.lanes.iter().filter_map(|lane| search::first_and_last(&lane.pages));
+        spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).map(|(first, last)| first..=last)
+    }
+
+    fn split(&mut self, parts: usize) -> Option<Vec<Box<dyn Source>>> {
+        if self.tournament.is_some() {
+            return None;
+        }
+        // Each part takes a stretch of every CPU, so parts are of one size however unevenly the CPUs were busy.
+        let parts = parts.max(1);
+        let counts: Vec<_> = self.lanes.iter().map(|lane| search::chunk_count(&lane.pages)).collect();
+        let part = |part: usize| {
+            let stretch = |(lane, &count): (&Lane, &usize)| {
+                let bound = |part| {
+                    lane.chunks.start
+                        + (count.saturating_sub(lane.chunks.start) as u64 * part as u64 / parts as u64) as usize
+                };
+                let end = if part + 1 == parts { usize::MAX } else { bound(part + 1) };
+                Lane::new(lane.pages.clone(), bound(part)..end, false)
+            };
+            let damage = if part + 1 == parts { self.damage.clone() } else { Vec::new() };
+            let lanes = self.lanes.iter().zip(&counts).map(stretch).collect();
+            Box::new(Self::of_lanes(lanes, self.descs.clone(), self.buffers.clone(), damage)) as _
+        };
+        let sources = (0..parts).map(part).collect();
+        self.tournament = Some(Tournament::new());
+        Some(sources)
+    }
+
     fn progress(&self) -> Option<f64> {
-        let read: usize = self.lanes.iter().map(Lane::chunks_read).sum();
+        let read: usize = self.lanes.iter().map(|lane| lane.chunks.start).sum();
         let total: f64 = self.lanes.iter().map(|lane| lane.pages.chunks.count() as f64).sum();
         Some(read as f64 / total.max(1.0))
     }

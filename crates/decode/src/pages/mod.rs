@@ -6,8 +6,10 @@ mod chunks;
 mod descs;
 mod lane;
 mod merge;
+mod search;
 #[cfg(feature = "std")]
 mod stored;
+mod walk;
 
 pub use chunks::{Chunk, Chunks, CpuPages, PageSet, TimeCorrection};
 pub use descs::DescsById;
@@ -15,3 +17,4 @@ pub use ftrace_page::Layout;
 pub use merge::PageMerge;
 #[cfg(feature = "std")]
 pub use stored::StoredPages;
+pub(crate) use walk::Located;

@@ -1,6 +1,7 @@
 //! A run of items that owns what they refer to.
 
 use super::block::{Filled, SharedBlock};
+use crate::pages::{DescsById, Located};
 use crate::{Damage, Event, EventDesc, Item, Loss};
 use alloc::{sync::Arc, vec::Vec};
 use core::ops::{Deref, Range};
@@ -94,6 +95,9 @@ pub struct Batch {
     descs: Vec<EventDesc>,
     /// For each descriptor id, where in `descs` it was last put.
     desc_slots: Vec<u32>,
+    /// The same for each kernel id of the input that `id_owner` stands for, so that ftrace records need no check.
+    id_slots: Vec<u32>,
+    id_owner: Option<Arc<()>>,
     blocks: Vec<Arc<Filled>>,
     tasks: Vec<Arc<Task>>,
     gaps: Vec<Gap>,
@@ -113,6 +117,8 @@ impl Batch {
             capacity: capacity.clamp(1, 1 << 20),
             descs: Vec::new(),
             desc_slots: Vec::new(),
+            id_slots: Vec::new(),
+            id_owner: None,
             blocks: Vec::new(),
             tasks: Vec::new(),
             gaps: Vec::new(),
@@ -130,6 +136,7 @@ impl Batch {
         self.gaps.clear();
         if self.descs.len() > Self::KEPT_DESCS {
             self.descs.clear();
+            self.id_owner = None;
         }
     }
 
@@ -155,6 +162,12 @@ impl Batch {
     #[inline(always)]
     pub fn get(&self, index: usize) -> Option<Item<'_>> {
         self.item(self.entries.get(index)?)
+    }
+
+    /// The item at `index` if it is an event.
+    #[inline(always)]
+    pub fn event(&self, index: usize) -> Option<Event<'_>> {
+        self.event_of(self.entries.get(index)?)
     }
 
     /// The items, in order.
@@ -186,7 +199,49 @@ impl Batch {
         payload: Range<u32>,
     ) {
         let (desc, block) = (self.hold_desc(desc), hold(&mut self.blocks, &block.filled, &mut block.slot));
-        self.push(payload.len(), Entry::new(Some(timestamp), Some(cpu), desc, block, payload));
+        self.push(
+            payload.end.wrapping_sub(payload.start) as usize,
+            Entry::new(Some(timestamp), Some(cpu), desc, block, payload),
+        );
+    }
+
+    /// How many more small items make the batch full.
+    #[inline]
+    pub(crate) fn vacancies(&self) -> usize {
+        (self.room.max(1) as usize).div_ceil(Self::MIN_WEIGHT)
+    }
+
+    /// Appends consecutive records of one page.
+    #[inline]
+    pub(crate) fn push_run(&mut self, run: &[Located], descs: &mut DescsById, block: &mut SharedBlock, cpu: u32) {
+        let (Some(first), Some(last)) = (run.first(), run.last()) else { return };
+        if !self.id_owner.as_ref().is_some_and(|owner| Arc::ptr_eq(owner, descs.identity())) {
+            self.id_owner = Some(descs.identity().clone());
+            self.id_slots.clear();
+        }
+        let weight = (last.end.saturating_sub(first.start) as usize).max(run.len() * Self::MIN_WEIGHT);
+        self.room = self.room.wrapping_sub_unsigned(weight);
+        let common = Entry::new(Some(0), Some(cpu), NONE, hold(&mut self.blocks, &block.filled, &mut block.slot), 0..0);
+
+        let (before, slots, mut all_held) = (self.entries.len(), self.id_slots.as_slice(), true);
+        self.entries.extend(run.iter().map(|record| {
+            let desc = slots.get(usize::from(record.id)).copied().unwrap_or(NONE);
+            all_held &= desc != NONE;
+            Entry { timestamp: record.timestamp, payload: [record.start, record.end], desc, ..common }
+        }));
+        if !all_held {
+            self.hold_descs_of(run, before, descs);
+        }
+    }
+
+    /// Gives the entries of `run`, which start at `first_entry`, their descriptors.
+    #[cold]
+    fn hold_descs_of(&mut self, run: &[Located], first_entry: usize, descs: &mut DescsById) {
+        for (record, entry) in run.iter().zip(first_entry..) {
+            let (id, slot) = (usize::from(record.id), self.hold_desc(descs.get(record.id)));
+            self.id_slots.resize(self.id_slots.len().max(id + 1), NONE);
+            (self.id_slots[id], self.entries[entry].desc) = (slot, slot);
+        }
     }
 
     /// Appends a perf sample that lies in `block`, taken while `task` ran.
@@ -200,11 +255,9 @@ impl Batch {
     ) {
         let (desc, block) = (self.hold_desc(desc), hold(&mut self.blocks, &block.filled, &mut block.slot));
         let task = task.map_or(NONE, |task| hold(&mut self.tasks, &task.task, &mut task.slot));
+        let body_len = place.body.end.wrapping_sub(place.body.start) as u16;
         let entry = Entry::new(place.timestamp, place.cpu, desc, block, place.payload);
-        self.push(
-            place.body.len(),
-            Entry { sample_start: place.body.start, sample_len: place.body.len() as u16, task, ..entry },
-        );
+        self.push(body_len.into(), Entry { sample_start: place.body.start, sample_len: body_len, task, ..entry });
     }
 
     /// Appends the items at `range` of `other`, without copying their bytes. This is how streams are merged.
@@ -261,18 +314,23 @@ impl Batch {
         slot
     }
 
-    /// Nothing here can panic, so the compiler drops whatever part of the event the caller does not use.
     #[inline(always)]
     fn item(&self, entry: &Entry) -> Option<Item<'_>> {
-        let Some(desc) = self.descs.get(entry.desc as usize) else {
-            return Some(match self.gaps.get(entry.block as usize)? {
+        self.event_of(entry).map(Item::Event).or_else(|| {
+            Some(match self.gaps.get(entry.block as usize)? {
                 Gap::Loss(loss) => Item::Loss(loss),
                 Gap::Damage(damage) => Item::Damage(damage),
-            });
-        };
+            })
+        })
+    }
+
+    /// Nothing here can panic, so the compiler drops whatever part of the event the caller does not use.
+    #[inline(always)]
+    fn event_of(&self, entry: &Entry) -> Option<Event<'_>> {
+        let desc = self.descs.get(entry.desc as usize)?;
         let Filled { block, buffer } = &**self.blocks.get(entry.block as usize)?;
         let sample_start = entry.sample_start as usize;
-        Some(Item::Event(Event {
+        Some(Event {
             desc,
             buffer,
             payload: block.get(entry.payload[0] as usize..entry.payload[1] as usize).unwrap_or_default(),
@@ -280,7 +338,7 @@ impl Batch {
             cpu: entry.has_cpu.then_some(entry.cpu),
             sample: block.get(sample_start..sample_start + usize::from(entry.sample_len)).unwrap_or_default(),
             task: self.tasks.get(entry.task as usize).map(|task| &**task),
-        }))
+        })
     }
 }
 

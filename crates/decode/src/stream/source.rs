@@ -2,7 +2,7 @@
 
 use super::Batch;
 use crate::{Buffer, EventDesc};
-use alloc::{collections::BTreeMap, sync::Arc};
+use alloc::{boxed::Box, collections::BTreeMap, sync::Arc, vec::Vec};
 use core::ops::RangeInclusive;
 use perf_abi::RecordType;
 
@@ -42,6 +42,13 @@ pub trait Source: Send {
 
     /// The times of the first and last event, if they can be told without reading everything.
     fn time_span(&self) -> Option<RangeInclusive<u64>> {
+        None
+    }
+
+    /// Hands all items over to about `parts` sources that can be read side by side, and is then at its end.
+    ///
+    /// `None`, and no change, if the input has no independent parts or reading has begun.
+    fn split(&mut self, _parts: usize) -> Option<Vec<Box<dyn Source>>> {
         None
     }
 

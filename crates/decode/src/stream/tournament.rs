@@ -47,6 +47,19 @@ impl Tournament {
         (key as u64 & ENDED == 0).then_some((key as usize, (key >> 64) as u64))
     }
 
+    /// The latest time with which the earliest stream would still be the earliest.
+    #[inline]
+    pub fn winning_until(&self) -> u64 {
+        let Some(&winner) = self.nodes.first() else { return u64::MAX };
+        let (mut node, mut second) = ((self.nodes.len() + winner as u32 as usize) / 2, Key::MAX);
+        while node != 0 {
+            second = second.min(self.nodes[node]);
+            node /= 2;
+        }
+        // A tie goes to the lower number.
+        ((second >> 64) as u64).saturating_sub(u64::from((second as u64) < winner as u64))
+    }
+
     /// Gives the earliest stream its next time, or with `None` ends it.
     #[inline]
     pub fn advance(&mut self, time: Option<u64>) {
@@ -89,6 +102,10 @@ mod tests {
             let mut merged = Vec::new();
             while let Some(winner) = tournament.winner() {
                 merged.push(winner);
+                let (stream, until) = (&mut streams[winner.0], tournament.winning_until());
+                while stream.as_slice().first().is_some_and(|&time| time <= until) {
+                    merged.push((winner.0, stream.next().unwrap()));
+                }
                 tournament.advance(streams[winner.0].next());
             }
             prop_assert_eq!(merged, expected);

@@ -62,6 +62,10 @@ impl Chunks for ReadAhead {
     }
 
     fn read(&self, index: usize, block: &mut Block) -> Option<Chunk> {
+        self.chunks.read(index, block)
+    }
+
+    fn read_in_sequence(&self, index: usize, block: &mut Block) -> Option<Chunk> {
         let mut pending = self.pending.lock().unwrap_or_else(PoisonError::into_inner);
         let answer = pending.pop_front().filter(|asked| asked.0 == index).and_then(|asked| asked.1.recv().ok());
         let (chunk, mut spare, depth) = match answer {
