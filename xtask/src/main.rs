@@ -1,6 +1,9 @@
 //! Maintenance tasks, run as `cargo xtask TASK`.
 
 mod bench;
+mod gen_testdata;
+mod guest;
+mod guest_test;
 mod spark;
 mod workspace;
 
@@ -12,6 +15,10 @@ use clap::Parser;
 enum Task {
     /// Time tracemill and other decoders side by side
     Bench(bench::Args),
+    /// Rebuild tests/data, from emulated guests and from our own builders
+    GenTestdata(gen_testdata::Args),
+    /// Run the tests that need a live tracefs, in an emulated guest
+    GuestTest(guest_test::Args),
     /// Run the example Spark job in local mode
     Spark(spark::Args),
 }
@@ -20,6 +27,8 @@ fn main() -> anyhow::Result<()> {
     let shell = workspace::shell()?;
     match Task::parse() {
         Task::Bench(args) => bench::run(&shell, &args),
+        Task::GenTestdata(args) => gen_testdata::run(&shell, &args),
+        Task::GuestTest(args) => guest_test::run(&shell, &args),
         Task::Spark(args) => spark::run(&shell, &args),
     }
 }

@@ -1,0 +1,24 @@
+#!/bin/busybox sh
+# The first process of every guest. Runs /job, then writes /out to the disk as a tar, with the job's exit status.
+
+export PATH=/bin HOME=/tmp
+/bin/busybox --install -s /bin
+chmod 755 /
+mkdir -p /dev /etc /out /proc /sys /tmp
+chmod 1777 /tmp
+mount -t devtmpfs devtmpfs /dev
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t tracefs tracefs /sys/kernel/tracing
+hostname guest
+printf '%s\n' root:x:0:0::/tmp:/bin/sh nobody:x:65534:65534::/tmp:/bin/sh >/etc/passwd
+printf '%s\n' root:x:0: nogroup:x:65534: >/etc/group
+find /modules -name '*.ko' -exec insmod {} \;
+echo "Booted $(uname -srm) in $(cut -d ' ' -f 1 /proc/uptime) s"
+
+cd /tmp && sh /job </dev/null
+echo $? >/out/status
+
+[ -b /dev/vda ] && tar -C /out -cf /dev/vda .
+sync
+reboot -f

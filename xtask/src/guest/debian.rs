@@ -1,0 +1,67 @@
+//! Debian packages, unpacked into a folder and never installed.
+
+use anyhow::{Context, Result, ensure};
+use std::path::{Path, PathBuf};
+use xshell::{Shell, cmd};
+
+const SUITE: &str = "trixie";
+
+/// Some packages of one architecture, with all that they depend on.
+pub struct Packages {
+    pub(super) architecture: &'static str,
+    /// Separated by commas.
+    pub(super) names: &'static str,
+}
+
+impl Packages {
+    /// The folder that holds their files. They are downloaded on first use.
+    pub fn root(&self, shell: &Shell) -> Result<PathBuf> {
+        let Self { architecture, names } = self;
+        let tools = shell.var_os("TRACEMILL_TOOLS").unwrap_or_else(|| "target/tools".into());
+        let root = shell.create_dir(tools)?.join(format!("debian/{SUITE}-{architecture}"));
+        // Written last, so that a download that was cut short is repeated.
+        let stamp = root.join("packages");
+        if shell.read_file(&stamp).ok().as_deref() != Some(names) {
+            shell.remove_path(&root)?;
+            shell.create_dir(&root)?;
+            let options = ["--quiet", "--variant=extract", "--skip=check/qemu"];
+            let dated_mirrors = "--aptopt=Acquire::Check-Valid-Until \"false\"";
+            cmd!(
+                shell,
+                "mmdebstrap {options...} {dated_mirrors} --architectures={architecture} --include={names} {SUITE} {root}"
+            )
+            .run()?;
+            shell.write_file(stamp, names)?;
+        }
+        Ok(root)
+    }
+}
+
+/// Fails with the Debian packages to install, if the host lacks a program that guests need.
+pub fn check_host() -> Result<()> {
+    const NEEDED: [(&str, &str); 6] = [
+        ("cpio", "cpio"),
+        ("mmdebstrap", "mmdebstrap"),
+        ("readelf", "binutils"),
+        ("tar", "tar"),
+        ("timeout", "coreutils"),
+        ("xz", "xz-utils"),
+    ];
+    ensure!(cfg!(all(target_os = "linux", target_arch = "x86_64")), "guests need an x86-64 Linux host");
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let is_installed = |program| std::env::split_paths(&path).any(|folder| folder.join(program).is_file());
+    let missing: Vec<_> = NEEDED.iter().filter(|needed| !is_installed(needed.0)).map(|needed| needed.1).collect();
+    ensure!(missing.is_empty(), "the host lacks packages; run: apt-get install {}", missing.join(" "));
+    Ok(())
+}
+
+/// The files below `root` that match a glob.
+pub(super) fn find(root: &Path, pattern: &str) -> Result<impl Iterator<Item = PathBuf> + use<>> {
+    let root = glob::Pattern::escape(root.to_str().context("the path of the tools is not UTF-8")?);
+    Ok(glob::glob(&format!("{root}/{pattern}"))?.flatten().filter(|path| path.is_file()))
+}
+
+/// The first of them.
+pub(super) fn find_one(root: &Path, pattern: &str) -> Result<PathBuf> {
+    find(root, pattern)?.next().with_context(|| format!("{} has no {pattern}", root.display()))
+}

@@ -1,0 +1,47 @@
+//! The emulated machines.
+
+use super::debian::Packages;
+
+/// One architecture: what it runs, and how QEMU emulates it.
+pub struct Machine {
+    /// Also the name of its folder in `tests/data`.
+    pub name: &'static str,
+    /// A kernel, a static busybox and, for other architectures than the host's, the recording tools.
+    pub packages: Packages,
+    pub(super) emulator: &'static str,
+    pub(super) options: &'static [&'static str],
+    pub(super) disk_device: &'static str,
+    pub(super) kernel_options: &'static str,
+}
+
+/// Its packages include the emulators of all machines, so the host's own QEMU, if any, does not matter.
+pub const X86_64: Machine = Machine {
+    name: "x86_64",
+    packages: Packages {
+        architecture: "amd64",
+        names: "linux-image-cloud-amd64,busybox-static,qemu-system-x86,qemu-system-s390x,qemu-system-arm",
+    },
+    emulator: "qemu-system-x86_64",
+    // Time follows the count of instructions, so a busy host does not disturb it. The TSC then counts nanoseconds.
+    options: &["-cpu", "Nehalem", "-icount", "shift=1,sleep=off"],
+    disk_device: "virtio-blk-pci",
+    kernel_options: "console=ttyS0 tsc=reliable tsc_early_khz=1000000 no_timer_check",
+};
+
+pub const S390X: Machine = Machine {
+    name: "s390x",
+    packages: Packages { architecture: "s390x", names: "linux-image-s390x,busybox-static,trace-cmd,linux-perf" },
+    emulator: "qemu-system-s390x",
+    options: &["-machine", "s390-ccw-virtio", "-cpu", "max"],
+    disk_device: "virtio-blk-ccw",
+    kernel_options: "console=ttysclp0",
+};
+
+pub const ARMHF: Machine = Machine {
+    name: "armhf",
+    packages: Packages { architecture: "armhf", names: "linux-image-armmp,busybox-static,trace-cmd,linux-perf" },
+    emulator: "qemu-system-arm",
+    options: &["-machine", "virt,highmem=off", "-cpu", "cortex-a15"],
+    disk_device: "virtio-blk-device",
+    kernel_options: "console=ttyAMA0",
+};
