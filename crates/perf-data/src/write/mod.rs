@@ -1,1 +1,34 @@
 //! Writing a perf.data.
+//!
+//! A [`Writer`] takes a [`Header`] and then records, in perf's file layout or its pipe layout.
+//!
+//! ```
+//! use perf_abi::{Attr, AttrFlags, ByteOrder, EventType, SampleType};
+//! use perf_data::write::{Header, SampleFields, Writer};
+//!
+//! let mut attr = Attr::new(EventType::SOFTWARE, 0);
+//! attr.sample_type = SampleType::IDENTIFIER | SampleType::TID | SampleType::TIME;
+//! attr.flags = AttrFlags::SAMPLE_ID_ALL;
+//! let mut header = Header::new(ByteOrder::Little);
+//! let clock = header.add_event(Some("cpu-clock"), attr, vec![1]);
+//!
+//! let mut writer = Writer::pipe(Vec::new(), header)?;
+//! let mut sample = SampleFields::default();
+//! (sample.pid, sample.tid, sample.time) = (97, 97, 5_000_000);
+//! writer.write_comm(clock, &sample, b"sh")?;
+//! writer.write_sample(clock, &sample)?;
+//! writer.end_round()?;
+//! assert!(perf_data::has_magic(&writer.finish()?));
+//! # Ok::<(), perf_data::write::Error>(())
+//! ```
+
+mod error;
+mod header;
+mod layouts;
+mod sample;
+mod writer;
+
+pub use error::Error;
+pub use header::{EventId, Header};
+pub use sample::SampleFields;
+pub use writer::Writer;

@@ -1,0 +1,31 @@
+//! Why a file cannot be written.
+
+use std::io;
+
+/// Why a perf.data cannot be written.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Writing failed.
+    #[error("{0}")]
+    Io(#[from] io::Error),
+    /// The events of a header cannot share a file.
+    #[error("a perf.data needs {0}")]
+    Events(&'static str),
+    /// An [`EventId`](super::EventId) is from another header.
+    #[error("the event is not in the file's header")]
+    UnknownEvent,
+    /// A sample's fields do not agree with its attr.
+    #[error("the sample needs {0}")]
+    Sample(&'static str),
+    /// The file would go past a limit of the format.
+    #[error("{what} is {value}, past the limit of {limit}")]
+    Limit {
+        /// The quantity.
+        what: &'static str,
+        /// What it would be.
+        value: u64,
+        /// The most that the format can state.
+        limit: u64,
+    },
+}

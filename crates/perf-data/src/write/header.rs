@@ -1,0 +1,225 @@
+//! Everything in a file but its records: events and feature sections.
+
+use super::Error;
+use hashbrown::HashSet;
+use perf_abi::{Attr, AttrFlags, RecordHeader, RecordType, SampleLayout};
+use std::collections::BTreeMap;
+use tracefs_format::tracing_data::TracingData;
+use tracemill_session::{ByteOrder, WallOffset};
+
+pub(super) const TRACING_DATA: u8 = 1;
+pub(super) const BUILD_ID: u8 = 2;
+pub(super) const HOSTNAME: u8 = 3;
+const OSRELEASE: u8 = 4;
+const ARCH: u8 = 6;
+const NRCPUS: u8 = 7;
+const CMDLINE: u8 = 11;
+pub(super) const EVENT_DESC: u8 = 12;
+const GROUP_DESC: u8 = 17;
+const SAMPLE_TIME: u8 = 21;
+const CLOCK_DATA: u8 = 29;
+
+/// perf pads its strings to a multiple of this.
+const NAME_ALIGN: usize = 64;
+/// The most bytes in an attr. The kernel refuses one that is larger than a page.
+const MAX_ATTR_SIZE: u32 = 4096;
+
+/// An event of a [`Header`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct EventId(pub(super) usize);
+
+#[derive(Clone, Debug)]
+pub(super) struct Event {
+    pub(super) name: Option<String>,
+    pub(super) attr: Attr,
+    pub(super) ids: Vec<u64>,
+}
+
+impl Event {
+    pub(super) fn write_attr(&self, size: usize, order: ByteOrder, out: &mut Vec<u8>) {
+        let (mut attr, mut bytes) = (self.attr, vec![0; size]);
+        attr.size = size as u32;
+        attr.write(order, &mut bytes);
+        out.extend(bytes);
+    }
+
+    pub(super) fn write_ids(&self, order: ByteOrder, out: &mut Vec<u8>) {
+        self.ids.iter().for_each(|&id| order.push(id, out));
+    }
+}
+
+/// What a perf.data says besides its records.
+#[derive(Clone, Debug)]
+pub struct Header {
+    pub(super) order: ByteOrder,
+    pub(super) events: Vec<Event>,
+    pub(super) features: BTreeMap<u8, Vec<u8>>,
+}
+
+impl Header {
+    /// The header of a recording on a machine with the byte order `order`.
+    pub fn new(order: ByteOrder) -> Self {
+        Self { order, events: Vec::new(), features: BTreeMap::new() }
+    }
+
+    /// Adds an event that was opened with `attr`, and whose records carry one of `ids`.
+    ///
+    /// Several events can share a file if their records all have their id in one place, which `IDENTIFIER` ensures.
+    pub fn add_event(&mut self, name: Option<&str>, attr: Attr, ids: Vec<u64>) -> EventId {
+        self.events.push(Event { name: name.map(String::from), attr, ids });
+        EventId(self.events.len() - 1)
+    }
+
+    /// Sets the bytes of any feature section.
+    pub fn set_feature(&mut self, number: u8, bytes: impl Into<Vec<u8>>) {
+        self.features.insert(number, bytes.into());
+    }
+
+    /// Sets the formats of tracepoints. perf gives the block the version `0.6`.
+    pub fn set_tracing_data(&mut self, data: &TracingData<'_>) {
+        data.write(self.cleared(TRACING_DATA));
+    }
+
+    /// Sets the machine's name.
+    pub fn set_host(&mut self, host: &str) {
+        push_string(host.as_bytes(), self.order, self.cleared(HOSTNAME));
+    }
+
+    /// Sets the kernel's release, as `uname -r` prints it.
+    pub fn set_release(&mut self, release: &str) {
+        push_string(release.as_bytes(), self.order, self.cleared(OSRELEASE));
+    }
+
+    /// Sets the architecture, as `uname -m` prints it.
+    pub fn set_arch(&mut self, arch: &str) {
+        push_string(arch.as_bytes(), self.order, self.cleared(ARCH));
+    }
+
+    /// Sets how many CPUs the machine had, and how many of them were online.
+    pub fn set_cpu_count(&mut self, available: u32, online: u32) {
+        let (order, out) = (self.order, self.cleared(NRCPUS));
+        order.push(available, out);
+        order.push(online, out);
+    }
+
+    /// Sets the command line of the recorder.
+    pub fn set_command_line(&mut self, words: &[&str]) {
+        let (order, out) = (self.order, self.cleared(CMDLINE));
+        order.push(words.len() as u32, out);
+        words.iter().for_each(|word| push_string(word.as_bytes(), order, out));
+    }
+
+    /// Sets the times of the first and the last sample.
+    pub fn set_sample_time(&mut self, first: u64, last: u64) {
+        let (order, out) = (self.order, self.cleared(SAMPLE_TIME));
+        order.push(first, out);
+        order.push(last, out);
+    }
+
+    /// Relates the clock with the `clockid_t` `clockid` to wall time.
+    pub fn set_clock_data(&mut self, clockid: i32, offset: WallOffset) {
+        let (order, out) = (self.order, self.cleared(CLOCK_DATA));
+        let (version, (wall, clock)) = (1u32, offset.to_clock_data());
+        order.push(version, out);
+        order.push(clockid, out);
+        order.push(wall, out);
+        order.push(clock, out);
+    }
+
+    /// Sets the groups. Each has a name, a leader, and a size that counts the leader and the events after it.
+    pub fn set_groups(&mut self, groups: &[(&str, EventId, u32)]) {
+        let (order, out) = (self.order, self.cleared(GROUP_DESC));
+        order.push(groups.len() as u32, out);
+        for &(name, leader, size) in groups {
+            push_string(name.as_bytes(), order, out);
+            order.push(leader.0 as u32, out);
+            order.push(size, out);
+        }
+    }
+
+    /// Adds the build id, of up to 20 bytes, of the host's file at `path`.
+    pub fn add_build_id(&mut self, path: &[u8], id: &[u8], is_kernel: bool) -> Result<(), Error> {
+        const HAS_SIZE: u16 = 1 << 15;
+        let mut stored = [0; 24];
+        let too_long = Error::Limit { what: "the size of a build id", value: id.len() as u64, limit: 20 };
+        stored[..20].get_mut(..id.len()).ok_or(too_long)?.copy_from_slice(id);
+        stored[20] = id.len() as u8;
+
+        let mut body = Vec::new();
+        self.order.push(-1i32, &mut body);
+        body.extend(stored);
+        push_padded(path, NAME_ALIGN, &mut body);
+        let misc = HAS_SIZE | if is_kernel { super::sample::MISC_KERNEL } else { super::sample::MISC_USER };
+        push_record(RecordType::BUILD_ID, misc, &body, self.order, self.features.entry(BUILD_ID).or_default())
+    }
+
+    fn cleared(&mut self, number: u8) -> &mut Vec<u8> {
+        let bytes = self.features.entry(number).or_default();
+        bytes.clear();
+        bytes
+    }
+
+    /// The size that all attrs are stored with.
+    pub(super) fn attr_size(&self) -> usize {
+        self.events.iter().map(|event| event.attr.size as usize).fold(Attr::MIN_SIZE, usize::max)
+    }
+
+    /// The `EVENT_DESC` section, if any event has a name. perf makes up a name where it finds an empty one.
+    pub(super) fn event_desc(&self) -> Option<Vec<u8>> {
+        self.events.iter().find(|event| event.name.is_some())?;
+        let (order, attr_size, mut out) = (self.order, self.attr_size(), Vec::new());
+        order.push(self.events.len() as u32, &mut out);
+        order.push(attr_size as u32, &mut out);
+        for event in &self.events {
+            event.write_attr(attr_size, order, &mut out);
+            order.push(event.ids.len() as u32, &mut out);
+            push_string(event.name.as_deref().unwrap_or_default().as_bytes(), order, &mut out);
+            event.write_ids(order, &mut out);
+        }
+        Some(out)
+    }
+
+    /// Checks what `evlist__valid_sample_type` and `evlist__valid_sample_id_all` do.
+    pub(super) fn check(&self) -> Result<(), Error> {
+        let id_place = |event: &Event| {
+            let layout = SampleLayout::new(&event.attr, self.order);
+            (layout.id_offset(), layout.id_offset_from_end(), event.attr.flags.contains(AttrFlags::SAMPLE_ID_ALL))
+        };
+        let first = self.events.first().map(id_place).ok_or(Error::Events("at least one event"))?;
+        if self.events.iter().any(|event| id_place(event) != first) {
+            return Err(Error::Events("events whose records all have their id in the same place"));
+        }
+        let mut seen = HashSet::new();
+        if !self.events.iter().flat_map(|event| &event.ids).all(|id| seen.insert(id)) {
+            return Err(Error::Events("ids that each belong to one event"));
+        }
+        let (value, limit) = (self.attr_size() as u64, MAX_ATTR_SIZE.into());
+        if value > limit { Err(Error::Limit { what: "the size of an attr", value, limit }) } else { Ok(()) }
+    }
+}
+
+fn push_string(text: &[u8], order: ByteOrder, out: &mut Vec<u8>) {
+    order.push((text.len() + 1).next_multiple_of(NAME_ALIGN) as u32, out);
+    push_padded(text, NAME_ALIGN, out);
+}
+
+/// Appends `text`, and at least one NUL to fill a multiple of `alignment` bytes.
+pub(super) fn push_padded(text: &[u8], alignment: usize, out: &mut Vec<u8>) {
+    out.extend_from_slice(text);
+    out.resize(out.len() + alignment - text.len() % alignment, 0);
+}
+
+#[inline]
+pub(super) fn push_record(
+    kind: RecordType,
+    misc: u16,
+    body: &[u8],
+    order: ByteOrder,
+    out: &mut Vec<u8>,
+) -> Result<(), Error> {
+    let size = RecordHeader::SIZE + body.len();
+    let too_large = |_| Error::Limit { what: "the size of a record", value: size as u64, limit: u16::MAX.into() };
+    out.extend(RecordHeader { kind, misc, size: size.try_into().map_err(too_large)? }.to_bytes(order));
+    out.extend_from_slice(body);
+    Ok(())
+}

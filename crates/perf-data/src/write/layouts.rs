@@ -1,0 +1,106 @@
+//! What surrounds the records in the file layout and in the pipe layout.
+
+use super::header::{BUILD_ID, EVENT_DESC, HOSTNAME, TRACING_DATA, push_padded, push_record};
+use super::{Error, Header};
+use perf_abi::{RecordHeader, RecordType};
+use tracemill_session::ByteOrder;
+
+const MAGIC: u64 = u64::from_le_bytes(*b"PERFILE2");
+pub(super) const FILE_HEADER_LEN: usize = 104;
+const PIPE_HEADER_LEN: u64 = 16;
+/// The size of `perf_file_section`.
+const SECTION_LEN: usize = 16;
+const EVENT_UPDATE_NAME: u64 = 2;
+
+/// The start of a file, and what follows its `data_len` bytes of records: the features, the ids and the attrs.
+pub(super) fn file_ends(mut header: Header, data_len: u64) -> (Vec<u8>, Vec<u8>) {
+    let order = header.order;
+    if let Some(event_desc) = header.event_desc() {
+        header.features.entry(EVENT_DESC).or_insert(event_desc);
+    }
+    // perf tells by this bit how wide the words of a foreign bitmap are, and without it drops every feature.
+    if order == ByteOrder::Big && !header.features.contains_key(&HOSTNAME) {
+        header.set_host("");
+    }
+
+    let offset = |tail: &[u8]| FILE_HEADER_LEN as u64 + data_len + tail.len() as u64;
+    let (mut tail, mut bitmap) = (vec![0; header.features.len() * SECTION_LEN], [0u64; 4]);
+    for (index, (&number, bytes)) in header.features.iter().enumerate() {
+        bitmap[usize::from(number / 64)] |= 1 << (number % 64);
+        order.write(offset(&tail), &mut tail, index * SECTION_LEN);
+        order.write(bytes.len() as u64, &mut tail, index * SECTION_LEN + 8);
+        tail.extend_from_slice(bytes);
+    }
+
+    let (attr_size, mut attrs) = (header.attr_size(), Vec::new());
+    for event in &header.events {
+        event.write_attr(attr_size, order, &mut attrs);
+        order.push(offset(&tail), &mut attrs);
+        order.push(8 * event.ids.len() as u64, &mut attrs);
+        event.write_ids(order, &mut tail);
+    }
+    let sizes = [MAGIC, FILE_HEADER_LEN as u64, (attr_size + SECTION_LEN) as u64];
+    let sections = [offset(&tail), attrs.len() as u64, FILE_HEADER_LEN as u64, data_len, 0, 0];
+    let mut start = Vec::new();
+    sizes.into_iter().chain(sections).chain(bitmap).for_each(|word| order.push(word, &mut start));
+    tail.extend(attrs);
+    (start, tail)
+}
+
+/// The start of a pipe: the header as records, in the order of `perf_event__synthesize_for_pipe`.
+pub(super) fn pipe_start(header: &Header) -> Result<Vec<u8>, Error> {
+    let (order, mut out) = (header.order, Vec::new());
+    order.push(MAGIC, &mut out);
+    order.push(PIPE_HEADER_LEN, &mut out);
+    for event in &header.events {
+        let mut body = Vec::new();
+        event.write_attr(header.attr_size().next_multiple_of(8), order, &mut body);
+        event.write_ids(order, &mut body);
+        push_record(RecordType::ATTR, 0, &body, order, &mut out)?;
+    }
+
+    // With hundreds of events this section outgrows a record. The updates below still carry the names.
+    let event_desc = header.features.get(&EVENT_DESC).cloned().or_else(|| header.event_desc());
+    let event_desc = event_desc.filter(|bytes| bytes.len() + 24 <= u16::MAX.into());
+    let others = header.features.iter().filter(|(number, _)| !matches!(**number, TRACING_DATA | BUILD_ID | EVENT_DESC));
+    for (&number, bytes) in others.chain(event_desc.as_ref().map(|bytes| (&EVENT_DESC, bytes))) {
+        let mut body = Vec::new();
+        order.push(u64::from(number), &mut body);
+        body.extend_from_slice(bytes);
+        body.resize(body.len().next_multiple_of(8), 0);
+        push_record(RecordType::FEATURE, 0, &body, order, &mut out)?;
+    }
+    if let Some(data) = header.features.get(&TRACING_DATA) {
+        push_tracing_data(data, order, &mut out)?;
+    }
+    for (name, &id) in header.events.iter().filter_map(|event| event.name.as_ref().zip(event.ids.first())) {
+        let mut body = Vec::new();
+        order.push(EVENT_UPDATE_NAME, &mut body);
+        order.push(id, &mut body);
+        push_padded(name.as_bytes(), 8, &mut body);
+        push_record(RecordType::EVENT_UPDATE, 0, &body, order, &mut out)?;
+    }
+
+    // The entries of this section are records already, but perf leaves their type at zero.
+    let mut build_ids = header.features.get(&BUILD_ID).map_or(&[][..], Vec::as_slice);
+    while let Some(entry) = RecordHeader::parse(build_ids, order)
+        && let Some(([_, _, _, _, _, _, _, _, body @ ..], rest)) = build_ids.split_at_checked(entry.size.into())
+    {
+        let mut body = body.to_vec();
+        body.resize(body.len().next_multiple_of(8), 0);
+        push_record(RecordType::BUILD_ID, entry.misc, &body, order, &mut out)?;
+        build_ids = rest;
+    }
+    Ok(out)
+}
+
+/// The block follows a record that states its padded size.
+fn push_tracing_data(data: &[u8], order: ByteOrder, out: &mut Vec<u8>) -> Result<(), Error> {
+    let (padded, mut body) = (data.len().next_multiple_of(8), [0; 8]);
+    let too_large = |_| Error::Limit { what: "the size of tracing data", value: padded as u64, limit: u32::MAX.into() };
+    order.write(u32::try_from(padded).map_err(too_large)?, &mut body, 0);
+    push_record(RecordType::TRACING_DATA, 0, &body, order, out)?;
+    out.extend_from_slice(data);
+    out.resize(out.len() + padded - data.len(), 0);
+    Ok(())
+}

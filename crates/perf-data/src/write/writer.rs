@@ -1,0 +1,179 @@
+//! Streaming records into a file of either layout.
+
+use super::header::{push_padded, push_record};
+use super::layouts::{self, FILE_HEADER_LEN};
+use super::sample::{Encoder, MISC_KERNEL, MISC_USER};
+use super::{Error, EventId, Header, SampleFields};
+use perf_abi::RecordType;
+use std::io::{self, Seek, Write};
+
+/// How many bytes are gathered before they are written.
+const BUFFER_LEN: usize = 64 << 10;
+
+/// Writes a perf.data record by record. It has its own buffer, and the same calls give the same bytes.
+///
+/// A record that is refused leaves the file as it was.
+#[derive(Debug)]
+pub struct Writer<W> {
+    sink: W,
+    /// How to get back to the header in the file layout; `None` in the pipe layout.
+    rewind: Option<fn(&mut W) -> io::Result<()>>,
+    /// The file layout stores all of it at the end, so that it can grow until then.
+    pub(super) header: Header,
+    buffer: Vec<u8>,
+    /// The bytes that have left the buffer.
+    written: u64,
+    body: Vec<u8>,
+}
+
+impl<W: Write + Seek> Writer<W> {
+    /// Starts the file layout in `sink`, which must be empty.
+    pub fn file(sink: W, header: Header) -> Result<Self, Error> {
+        header.check()?;
+        Ok(Self::unchecked_file(sink, header))
+    }
+
+    pub(super) fn unchecked_file(sink: W, header: Header) -> Self {
+        Self { sink, rewind: Some(W::rewind), header, buffer: vec![0; FILE_HEADER_LEN], written: 0, body: Vec::new() }
+    }
+}
+
+impl<W: Write> Writer<W> {
+    /// Starts the pipe layout, which needs no seeking. Each feature section but the tracing data and the build ids must
+    /// fit in a record.
+    pub fn pipe(sink: W, header: Header) -> Result<Self, Error> {
+        header.check()?;
+        Ok(Self { sink, rewind: None, buffer: layouts::pipe_start(&header)?, header, written: 0, body: Vec::new() })
+    }
+
+    /// Writes any record. `body` is all that follows its header, with the trailer if it has one.
+    #[inline]
+    pub fn write_record(&mut self, kind: RecordType, misc: u16, body: &[u8]) -> Result<(), Error> {
+        push_record(kind, misc, body, self.header.order, &mut self.buffer)?;
+        self.drain_beyond(BUFFER_LEN)
+    }
+
+    /// Writes the bytes that follow an `AUXTRACE` or `TRACING_DATA` record, and that its size does not count.
+    pub fn write_payload(&mut self, payload: &[u8]) -> Result<(), Error> {
+        self.drain_beyond(0)?;
+        self.written += payload.len() as u64;
+        Ok(self.sink.write_all(payload)?)
+    }
+
+    /// Writes a sample of `event`.
+    pub fn write_sample(&mut self, event: EventId, fields: &SampleFields<'_>) -> Result<(), Error> {
+        let misc = if fields.is_user { MISC_USER } else { MISC_KERNEL };
+        self.encode(RecordType::SAMPLE, misc, event, |body| body.sample(fields))
+    }
+
+    /// Writes a kernel record other than a sample: its own `fields`, and then the trailer that `event` asks for.
+    pub fn write_with_trailer(
+        &mut self,
+        kind: RecordType,
+        misc: u16,
+        fields: &[u8],
+        event: EventId,
+        trailer: &SampleFields<'_>,
+    ) -> Result<(), Error> {
+        self.sideband(kind, misc, event, trailer, |body| body.out.extend_from_slice(fields))
+    }
+
+    /// Writes that the task of `trailer` is called `name` from then on.
+    pub fn write_comm(&mut self, event: EventId, trailer: &SampleFields<'_>, name: &[u8]) -> Result<(), Error> {
+        self.sideband(RecordType::COMM, 0, event, trailer, |body| {
+            body.pair(trailer.pid, trailer.tid);
+            push_padded(name, 8, body.out);
+        })
+    }
+
+    /// Writes that the task of `trailer` made the task `tid` in the thread group `pid`.
+    pub fn write_fork(&mut self, event: EventId, trailer: &SampleFields<'_>, pid: u32, tid: u32) -> Result<(), Error> {
+        self.sideband(RecordType::FORK, 0, event, trailer, |body| {
+            body.pair(pid, trailer.pid);
+            body.pair(tid, trailer.tid);
+            body.word(trailer.time);
+        })
+    }
+
+    /// Writes that `count` records were dropped before the time of `trailer`.
+    pub fn write_lost(&mut self, event: EventId, trailer: &SampleFields<'_>, count: u64) -> Result<(), Error> {
+        self.sideband(RecordType::LOST, 0, event, trailer, |body| {
+            body.word(trailer.id.unwrap_or(body.first_id));
+            body.word(count);
+        })
+    }
+
+    /// Ends a round: no later record is older than the newest one of the round before. A pipe is flushed.
+    pub fn end_round(&mut self) -> Result<(), Error> {
+        self.write_record(RecordType::FINISHED_ROUND, 0, &[])?;
+        if self.rewind.is_none() {
+            self.drain_beyond(0)?;
+            self.sink.flush()?;
+        }
+        Ok(())
+    }
+
+    /// Completes the file, and flushes and returns the sink.
+    pub fn finish(mut self) -> Result<W, Error> {
+        // A data size of zero marks the file of a recorder that was killed.
+        if self.rewind.is_some() && self.len() == FILE_HEADER_LEN as u64 {
+            self.end_round()?;
+        }
+        self.drain_beyond(0)?;
+        if let Some(rewind) = self.rewind {
+            let (start, tail) = layouts::file_ends(self.header, self.written - FILE_HEADER_LEN as u64);
+            self.sink.write_all(&tail)?;
+            rewind(&mut self.sink)?;
+            self.sink.write_all(&start)?;
+        }
+        self.sink.flush()?;
+        Ok(self.sink)
+    }
+
+    /// The size of the file so far.
+    pub(super) fn len(&self) -> u64 {
+        self.written + self.buffer.len() as u64
+    }
+
+    /// Writes a record of `event` whose body `fill` makes.
+    #[inline]
+    pub(super) fn encode(
+        &mut self,
+        kind: RecordType,
+        misc: u16,
+        event: EventId,
+        fill: impl FnOnce(&mut Encoder<'_>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let (order, event) = (self.header.order, self.header.events.get(event.0).ok_or(Error::UnknownEvent)?);
+        let first_id = event.ids.first().copied().unwrap_or_default();
+        self.body.clear();
+        fill(&mut Encoder { attr: &event.attr, order, first_id, out: &mut self.body })?;
+        push_record(kind, misc, &self.body, order, &mut self.buffer)?;
+        self.drain_beyond(BUFFER_LEN)
+    }
+
+    fn sideband(
+        &mut self,
+        kind: RecordType,
+        misc: u16,
+        event: EventId,
+        trailer: &SampleFields<'_>,
+        fill: impl FnOnce(&mut Encoder<'_>),
+    ) -> Result<(), Error> {
+        self.encode(kind, misc, event, |body| {
+            fill(body);
+            body.trailer(trailer);
+            Ok(())
+        })
+    }
+
+    #[inline]
+    fn drain_beyond(&mut self, len: usize) -> Result<(), Error> {
+        if self.buffer.len() > len {
+            self.sink.write_all(&self.buffer)?;
+            self.written += self.buffer.len() as u64;
+            self.buffer.clear();
+        }
+        Ok(())
+    }
+}
