@@ -1,3 +1,57 @@
-//! The self-describing EventHeader payload.
+//! EventHeader: the self-describing payload that .NET, OpenTelemetry and others log through Linux user_events.
+//!
+//! ```
+//! use tracemill_eventheader::{Event, Level, Value};
+//!
+//! let payload = [
+//!     &[7, 0, 0, 0, 0, 0, 0, 4][..], // the header: little-endian, level 4
+//!     &[12, 0, 1, 0],                // 12 bytes of metadata follow:
+//!     b"Reply\0code\0\x03",          // the event's name, and a 16-bit field...
+//!     &[200, 0],                     // ...whose value is this
+//! ];
+//! let payload = payload.concat();
+//! let event = Event::parse("Shop_L4K1", &payload)?;
+//! assert_eq!((event.provider(), event.name().as_str(), event.level()), ("Shop", "Reply", Level::INFO));
+//! let (definition, value) = event.fields().next().ok_or("no field")??;
+//! assert_eq!((definition.name().as_str(), value), ("code", Value::Uint(200)));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Fields form a borrowed tree: a [`Struct`] or an [`Array`] is skipped by not looking into it. [`Event::schema`] gives
+//! the same tree without values. The crate is `no_std` and never allocates.
 
 #![no_std]
+
+mod error;
+mod event;
+mod fields;
+mod name;
+mod schema;
+mod text;
+mod tracepoint;
+mod types;
+mod value;
+mod walk;
+
+pub use error::{Error, ErrorKind};
+pub use event::{Event, Level, Opcode};
+pub use fields::{Array, Fields, Struct};
+pub use name::{Escaped, Name};
+pub use schema::{Definition, Schema};
+pub use text::{Charset, EncodedText};
+pub use tracepoint::Tracepoint;
+pub use types::{Arity, Encoding, Format};
+pub use value::Value;
+
+/// The name of the first own field in the format of every EventHeader tracepoint. The header starts there.
+pub const FIRST_FIELD: &str = "eventheader_flags";
+
+/// The most bytes that an event may have, from the start of its header.
+pub const MAX_EVENT_SIZE: usize = 65_535;
+
+/// The most structs that may lie within each other.
+pub const MAX_DEPTH: usize = 16;
+
+/// The most steps that the structs of one event may take. An array of structs reads its members' definitions again for
+/// each element, and every such reading is one step, and one more for each 32 bytes of the name.
+pub const MAX_STEPS: usize = 100_000;

@@ -1,0 +1,63 @@
+//! What a tracepoint's name says.
+
+use crate::Level;
+
+/// The parts of a tracepoint's name, which is `Provider_L<level>K<keyword><options>`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Tracepoint<'a> {
+    provider: &'a str,
+    level: Level,
+    keyword: u64,
+    options: &'a str,
+}
+
+impl<'a> Tracepoint<'a> {
+    /// The parts of `name`, which is without its system, or `None` if it is not of that form.
+    #[inline]
+    pub fn parse(name: &'a str) -> Option<Self> {
+        let (provider, suffix) = name.split_at_checked(name.bytes().rposition(|byte| byte == b'_')?)?;
+        let (level, rest) = hexadecimal(suffix.as_bytes().strip_prefix(b"_L")?)?;
+        let (keyword, rest) = hexadecimal(rest.strip_prefix(b"K")?)?;
+        // The kernel appends a dot and a number to an event that was registered with USER_EVENT_REG_MULTI_FORMAT.
+        let len = rest.iter().position(|&byte| byte == b'.').unwrap_or(rest.len());
+        let options = suffix.get(suffix.len() - rest.len()..)?.get(..len)?;
+        Some(Self { provider, level: Level(level.try_into().ok()?), keyword, options })
+    }
+
+    /// The component that logs through the tracepoint.
+    #[inline]
+    pub fn provider(&self) -> &'a str {
+        self.provider
+    }
+
+    /// The level of the tracepoint's events.
+    pub fn level(&self) -> Level {
+        self.level
+    }
+
+    /// One bit for each of the provider's categories that the events are in.
+    #[inline]
+    pub fn keyword(&self) -> u64 {
+        self.keyword
+    }
+
+    /// Whatever follows the keyword. Each option is a capital, and then digits and lower-case letters.
+    pub fn options(&self) -> &'a str {
+        self.options
+    }
+
+    /// The provider's group: the option `G`.
+    pub fn group(&self) -> Option<&'a str> {
+        self.options.split_once('G')?.1.split(|letter: char| letter.is_ascii_uppercase()).next()
+    }
+}
+
+/// Splits a number off `text`. A capital is no digit: it starts the next part.
+#[inline]
+fn hexadecimal(text: &[u8]) -> Option<(u64, &[u8])> {
+    let (mut number, mut rest) = (0u64, text);
+    while let [digit @ (b'0'..=b'9' | b'a'..=b'f'), after @ ..] = rest {
+        (number, rest) = (number.checked_mul(16)? | u64::from(char::from(*digit).to_digit(16)?), after);
+    }
+    (rest.len() < text.len()).then_some((number, rest))
+}
