@@ -1,6 +1,6 @@
 //! What all events of one type have in common.
 
-use crate::{ByteOrder, Context, FormatFile};
+use crate::{ByteOrder, Context, FormatFile, fields::header_field};
 use alloc::{boxed::Box, format, sync::Arc, vec::Vec};
 use core::fmt;
 use core::sync::atomic::{AtomicU32, Ordering};
@@ -76,6 +76,12 @@ impl EventDesc {
     #[inline]
     pub fn format(&self) -> Option<&Format> {
         self.format_file()?.format().ok()
+    }
+
+    /// Whether the events carry their own names and fields in an EventHeader payload.
+    #[inline]
+    pub fn is_event_header(&self) -> bool {
+        self.format().is_some_and(|format| header_field(format.fields()).is_some())
     }
 
     /// Gives a format to a descriptor that has none, or else hands `file` back. All clones see it, but what a

@@ -58,7 +58,12 @@ impl<'a> Event<'a> {
     }
 
     /// The event's name. To tell events apart quickly, use [`is`](Self::is) or a [`DescTable`](crate::DescTable).
+    ///
+    /// An EventHeader event is called `Provider:Name`, and shares its descriptor with events of other names.
     pub fn name(&self) -> EventName<'a> {
+        if let Some(Ok(header)) = self.event_header() {
+            return EventName::new(Some(header.provider()), header.name().as_str());
+        }
         let name = self.desc.name();
         match name.split_once(':').filter(|_| self.desc.format_id().is_some()) {
             Some((system, event)) => EventName::new(Some(system), event),

@@ -1,11 +1,17 @@
 //! Reading fields from a payload.
 
+mod described;
+
 use crate::{Array, ByteOrder, Event, Text, Value};
-use core::{fmt, iter::FusedIterator, slice};
+use core::{fmt, iter::FusedIterator, mem, slice};
+use described::Described;
 use tracefs_format::{Field, Format, Location, Shape};
 use tracemill_session::until_nul;
 
-/// Why one field could not be read. The event's other fields are unaffected.
+pub use described::Struct;
+pub(crate) use described::header_field;
+
+/// Why one field could not be read. Only a malformed EventHeader payload also costs the fields after it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum FieldError {
@@ -23,13 +29,20 @@ pub enum FieldError {
     /// A bound field was read from an event of another type.
     #[error("the field is bound to another type of event")]
     WrongEvent,
+    /// An EventHeader payload is malformed at or before the field.
+    #[error(transparent)]
+    EventHeader(tracemill_eventheader::Error),
 }
 
 impl<'a> Event<'a> {
     /// The names and values of the event's own fields, in order. There are none without a format.
+    ///
+    /// An EventHeader event has the fields that its payload describes. If that is malformed, the last item is the
+    /// error, under the name `payload`.
     #[inline]
     pub fn fields(&self) -> Fields<'a> {
-        self.fields_among(self.desc.format().map_or(&[], Format::fields))
+        let own = self.desc.format().map_or(&[][..], Format::fields);
+        if header_field(own).is_some() { self.described_fields(own) } else { self.fields_among(own) }
     }
 
     /// The names and values of the fields that start every tracepoint's record.
@@ -38,8 +51,11 @@ impl<'a> Event<'a> {
     }
 
     /// The value of the field `name`. To read it from many events, bind it with [`EventDesc::field`](crate::EventDesc::field).
+    ///
+    /// In an EventHeader event the payload's fields come first, then the format's, such as `level` and `common_pid`.
     pub fn field(&self, name: &str) -> Result<Value<'a>, FieldError> {
-        self.value(self.desc.format().and_then(|format| format.field(name)).ok_or(FieldError::Missing)?)
+        self.described_field(name)
+            .or_else(|error| self.value(self.desc.format().and_then(|format| format.field(name)).ok_or(error)?))
     }
 
     /// The value of `field`, a field of this event's format.
@@ -56,7 +72,8 @@ impl<'a> Event<'a> {
 
     #[inline]
     fn fields_among(&self, fields: &'a [Field]) -> Fields<'a> {
-        Fields { fields: fields.iter(), payload: self.payload, order: self.session().byte_order() }
+        let order = self.session().byte_order();
+        Fields { fields: fields.iter(), payload: self.payload, order, described: Described::Nothing }
     }
 }
 
@@ -66,6 +83,7 @@ pub struct Fields<'a> {
     fields: slice::Iter<'a, Field>,
     payload: &'a [u8],
     order: ByteOrder,
+    described: Described<'a>,
 }
 
 impl<'a> Iterator for Fields<'a> {
@@ -73,8 +91,15 @@ impl<'a> Iterator for Fields<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        let field = self.fields.next()?;
-        Some((field.name(), value(field, self.payload, self.order)))
+        if let Some(field) = self.fields.next() {
+            return Some((field.name(), value(field, self.payload, self.order)));
+        }
+        if matches!(self.described, Described::Nothing) {
+            return None;
+        }
+        let (rest, item) = mem::replace(&mut self.described, Described::Nothing).step();
+        self.described = rest;
+        item
     }
 }
 

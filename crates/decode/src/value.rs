@@ -1,11 +1,19 @@
 //! The value of a field.
 
-use crate::{ByteOrder, Text, fields};
-use core::fmt;
+mod array;
+mod write;
+
+use crate::{Text, fields::Struct};
+use core::net::IpAddr;
 use tracefs_format::IntType;
-use tracemill_session::until_nul;
+use tracemill_eventheader as eventheader;
+
+pub use array::Array;
+pub use tracemill_eventheader::EncodedText;
 
 /// The value of a field. Strings and arrays borrow the event's bytes.
+///
+/// The kernel's formats give the variants up to `Array`. The others come from EventHeader events.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Value<'a> {
@@ -15,35 +23,69 @@ pub enum Value<'a> {
     Uint(u64),
     /// An address in the traced machine.
     Pointer(u64),
-    /// A string, up to its first NUL.
+    /// A string that should be UTF-8. The kernel's end at their first NUL.
     Str(Text<'a>),
     /// Bytes whose structure the format does not give.
     Bytes(&'a [u8]),
     /// Values of one type.
     Array(Array<'a>),
+    /// Named values.
+    Struct(Struct<'a>),
+    /// A nullable field without a value.
+    Null,
+    /// A boolean.
+    Bool(bool),
+    /// An unsigned integer that is best shown in hexadecimal.
+    Hex(u64),
+    /// A 32-bit float.
+    F32(f32),
+    /// A 64-bit float.
+    F64(f64),
+    /// An `errno` number.
+    Errno(i32),
+    /// Seconds since 1970-01-01 00:00 UTC.
+    Time(i64),
+    /// A UUID.
+    Uuid([u8; 16]),
+    /// An IP address.
+    Ip(IpAddr),
+    /// A string or character in Latin-1, UTF-16 or UTF-32.
+    Encoded(EncodedText<'a>),
 }
 
 impl<'a> Value<'a> {
-    /// The value as an `i64`, if it is an integer that fits.
+    /// The value as an `i64`, if it is an integer, boolean, `errno` or time that fits.
     #[inline]
     pub fn as_i64(&self) -> Option<i64> {
         match *self {
-            Self::Int(value) => Some(value),
-            _ => self.as_u64()?.try_into().ok(),
-        }
-    }
-
-    /// The value as a `u64`, if it is a pointer or an integer that is not negative.
-    #[inline]
-    pub fn as_u64(&self) -> Option<u64> {
-        match *self {
-            Self::Int(value) => value.try_into().ok(),
-            Self::Uint(value) | Self::Pointer(value) => Some(value),
+            Self::Int(value) | Self::Time(value) => Some(value),
+            Self::Uint(value) | Self::Pointer(value) | Self::Hex(value) => value.try_into().ok(),
+            Self::Errno(number) => Some(number.into()),
+            Self::Bool(value) => Some(value.into()),
             _ => None,
         }
     }
 
-    /// The value as a string, if it is one.
+    /// The value as a `u64`, if it is a pointer, or an integer, boolean, `errno` or time that is not negative.
+    #[inline]
+    pub fn as_u64(&self) -> Option<u64> {
+        match *self {
+            Self::Uint(value) | Self::Pointer(value) | Self::Hex(value) => Some(value),
+            _ => self.as_i64()?.try_into().ok(),
+        }
+    }
+
+    /// The value as an `f64`, if it is a float.
+    #[inline]
+    pub fn as_f64(&self) -> Option<f64> {
+        match *self {
+            Self::F32(value) => Some(value.into()),
+            Self::F64(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// The value as a string, if it is one that needs no [transcoding](Self::Encoded).
     #[inline]
     pub fn as_text(&self) -> Option<Text<'a>> {
         if let Self::Str(text) = *self { Some(text) } else { None }
@@ -61,77 +103,27 @@ pub(crate) fn sign_extend(bits: u64, int: IntType) -> i64 {
     (bits << unused) as i64 >> unused
 }
 
-/// The elements of an array field.
-#[derive(Clone, Copy)]
-pub struct Array<'a> {
-    /// The elements; or for strings the whole payload, since their words point into it.
-    bytes: &'a [u8],
-    order: ByteOrder,
-    element: Element,
-}
-
-#[derive(Clone, Copy)]
-enum Element {
-    Int(IntType),
-    Text { offset: u16, count: u16 },
-}
-
-impl<'a> Array<'a> {
-    #[inline]
-    pub(crate) fn of_integers(bytes: &'a [u8], int: IntType, order: ByteOrder) -> Self {
-        Self { bytes, order, element: Element::Int(int) }
-    }
-
-    pub(crate) fn of_texts(payload: &'a [u8], offset: u16, count: u16, order: ByteOrder) -> Self {
-        Self { bytes: payload, order, element: Element::Text { offset, count } }
-    }
-
-    /// The number of elements.
-    #[inline]
-    pub fn len(&self) -> usize {
-        match self.element {
-            Element::Int(int) => self.bytes.len() / int.size(),
-            Element::Text { count, .. } => count.into(),
+impl<'a> From<eventheader::Value<'a>> for Value<'a> {
+    #[inline(always)]
+    fn from(value: eventheader::Value<'a>) -> Self {
+        use eventheader::Value as Described;
+        match value {
+            Described::Int(value) => Self::Int(value),
+            Described::Uint(value) => Self::Uint(value),
+            Described::Hex(value) => Self::Hex(value),
+            Described::Bool(value) => Self::Bool(value),
+            Described::F32(value) => Self::F32(value),
+            Described::F64(value) => Self::F64(value),
+            Described::Errno(number) => Self::Errno(number),
+            Described::Time(seconds) => Self::Time(seconds),
+            Described::Uuid(bytes) => Self::Uuid(bytes),
+            Described::Ip(address) => Self::Ip(address),
+            Described::Str(bytes) => Self::Str(Text::new(bytes)),
+            Described::Encoded(text) => Self::Encoded(text),
+            Described::Bytes(bytes) => Self::Bytes(bytes),
+            Described::Array(elements) => Self::Array(Array::described(elements)),
+            Described::Struct(members) => Self::Struct(Struct(members)),
+            _ => Self::Null,
         }
-    }
-
-    /// Whether there are no elements.
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
-    /// The element at `index`.
-    #[inline]
-    pub fn get(&self, index: usize) -> Option<Value<'a>> {
-        match self.element {
-            Element::Int(int) => {
-                let bits = self.order.read_unsigned(self.bytes, index.checked_mul(int.size())?, int.size())?;
-                Some(Value::integer(bits, int))
-            }
-            Element::Text { count, .. } if index >= count.into() => None,
-            Element::Text { offset, .. } => {
-                let bytes = fields::located(self.bytes, usize::from(offset) + 4 * index, 0, self.order).ok()?;
-                Some(Value::Str(Text::new(until_nul(bytes))))
-            }
-        }
-    }
-
-    /// The elements, in order.
-    #[inline]
-    pub fn iter(&self) -> impl Iterator<Item = Value<'a>> + use<'a> {
-        let array = *self;
-        (0..).map_while(move |index| array.get(index))
-    }
-}
-
-impl PartialEq for Array<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        self.iter().eq(other.iter())
-    }
-}
-
-impl fmt::Debug for Array<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.iter()).finish()
     }
 }

@@ -38,7 +38,9 @@ impl<'a> Fields<'a> {
             let place = Place::new(self.walk, type_.detail);
             match self.walk.skip(type_, 1, 0, &mut self.steps) {
                 Ok(()) => {}
-                Err(error) if matches!(error.kind(), ErrorKind::TooDeep | ErrorKind::TooManySteps) => return Err(error),
+                Err(error) if matches!(error.kind(), ErrorKind::TooDeep | ErrorKind::TooManySteps) => {
+                    return Err(error);
+                }
                 Err(error) => (self.fault, self.remaining) = (Some(error), 0),
             }
             Value::Struct(Struct(place))

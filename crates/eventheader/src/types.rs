@@ -139,7 +139,8 @@ impl Format {
         use Format::*;
         // From 1 on. The last once meant IPv6 alone.
         let known = [
-            Unsigned, Signed, Hex, Errno, Pid, Time, Bool, Float, Bytes, Latin1, Utf, UtfBom, Xml, Json, Uuid, Port, Ip, Ip,
+            Unsigned, Signed, Hex, Errno, Pid, Time, Bool, Float, Bytes, Latin1, Utf, UtfBom, Xml, Json, Uuid, Port,
+            Ip, Ip,
         ];
         let (mut table, mut row) = ([[Bytes; 128]; 14], 1);
         while let Some(encoding) = Encoding::from_wire(row as u8) {
