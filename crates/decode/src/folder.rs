@@ -4,7 +4,7 @@ use crate::Storage;
 use alloc::{collections::BTreeMap, format, string::String, sync::Arc, vec::Vec};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// A folder on disk, or the members of an archive. Paths in it are relative and separated by `/`.
 #[derive(Clone, Debug)]
@@ -53,9 +53,16 @@ impl Folder {
     }
 
     /// The regular file at `path`, or `None` if there is none.
+    ///
+    /// One that states a size of 0 is empty without being opened. So the pipes of a mounted tracefs, which reading would
+    /// drain, are never touched.
     pub fn open(&self, path: &str) -> io::Result<Option<Storage>> {
         match &self.0 {
-            Tree::Disk(root) => open_regular(root.join(path))?.map(Storage::from_file).transpose(),
+            Tree::Disk(root) => match regular_len(&root.join(path))? {
+                None => Ok(None),
+                Some(0) => Ok(Some(Storage::from_bytes([]))),
+                Some(_) => Storage::from_file(File::open(root.join(path))?).map(Some),
+            },
             Tree::Members(files, prefix) => Ok(files.get(&format!("{prefix}{path}")).cloned()),
         }
     }
@@ -72,15 +79,17 @@ impl Folder {
             Ok(bytes)
         };
         match &self.0 {
-            Tree::Disk(root) => open_regular(root.join(path))?.map(|mut file| read(&mut file)).transpose(),
+            Tree::Disk(root) => {
+                regular_len(&root.join(path))?.map(|_| read(&mut File::open(root.join(path))?)).transpose()
+            }
             Tree::Members(..) => self.open(path)?.map(|mut file| read(&mut file)).transpose(),
         }
     }
 }
 
-/// Opening anything else, such as a named pipe, could wait for ever.
-fn open_regular(path: PathBuf) -> io::Result<Option<File>> {
-    absent_as_none(fs::metadata(&path))?.filter(fs::Metadata::is_file).map(|_| File::open(path)).transpose()
+/// The size of the regular file at `path`. Opening anything else, such as a named pipe, could wait for ever.
+fn regular_len(path: &Path) -> io::Result<Option<u64>> {
+    Ok(absent_as_none(fs::metadata(path))?.filter(fs::Metadata::is_file).map(|metadata| metadata.len()))
 }
 
 fn absent_as_none<T>(result: io::Result<T>) -> io::Result<Option<T>> {

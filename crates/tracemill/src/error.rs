@@ -57,8 +57,32 @@ pub enum OpenError {
     #[error("the input is empty")]
     Empty,
     /// The content is of no known kind.
-    #[error("not a trace: expected a trace.dat or a perf.data, plain or compressed with zstd or gzip")]
+    #[error("not a trace: expected a trace.dat, a perf.data or a tracefs folder, plain or in a tar, zstd or gzip file")]
     Unrecognised,
+    /// The content is of a known kind that cannot be decoded, such as the text of a trace.
+    #[error("this is {0}; expected a trace.dat, a perf.data or a saved tracefs folder")]
+    OtherKind(&'static str),
+    /// The input ends inside the bytes that would tell its kind.
+    #[error("the input is cut short inside the magic of {0}")]
+    CutInMagic(&'static str),
+    /// The compression or archive around the input is damaged, and what precedes the fault cannot be opened.
+    #[error("{0}, and too little is left to open")]
+    Wrapper(Damage),
+    /// A folder or archive holds more than one trace.
+    #[error("it holds several traces, such as `{}` and `{}`: open one of them", Text::from(.0.as_str()), Text::from(.1.as_str()))]
+    SeveralTraces(String, String),
+    /// The path of a member leads out of its archive.
+    #[error("the member `{}` points outside the archive", Text::from(.0.as_str()))]
+    MemberOutside(String),
+    /// The input goes past one of the stated limits.
+    #[error("{what} is past the limit of {limit}")]
+    #[non_exhaustive]
+    Limit {
+        /// What is limited.
+        what: &'static str,
+        /// The most that is allowed.
+        limit: u64,
+    },
     /// Reading it needs a feature of this crate that is off.
     #[error("reading this needs the feature `{0}`, which is off in this build")]
     FeatureOff(&'static str),
@@ -68,6 +92,9 @@ pub enum OpenError {
     /// A perf.data has a fault that leaves nothing to read.
     #[error(transparent)]
     PerfData(#[from] perf_data::Error),
+    /// A tracefs folder has a fault that leaves nothing to read.
+    #[error(transparent)]
+    Tracefs(#[from] tracemill_tracefs::Error),
 }
 
 impl OpenError {

@@ -27,7 +27,7 @@ mod trace;
 
 pub use damage_log::{DamageGroup, DamageLog};
 pub use error::{Error, OpenError};
-pub use input::Input;
+pub use input::{Input, Opened};
 pub use iter::{Events, Items};
 pub use open::OpenOptions;
 pub use stats::Stats;

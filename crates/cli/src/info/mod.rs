@@ -2,6 +2,7 @@
 
 mod perf_data;
 mod trace_dat;
+mod tracefs;
 
 use crate::{exit::Outcome, input, output};
 use serde_json::{Value, json};
@@ -29,6 +30,7 @@ fn describe(trace: &Trace) -> Value {
     let (container, particular) = match trace.inputs().first() {
         Some(Input::TraceDat(file)) => ("trace.dat", trace_dat::describe(file)),
         Some(Input::PerfData(file)) => ("perf.data", perf_data::describe(file, trace)),
+        Some(Input::Tracefs(folder)) => ("tracefs", tracefs::describe(folder)),
         _ => ("unknown", json!({})),
     };
     let buffer = trace.buffers().first();

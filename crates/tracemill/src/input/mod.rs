@@ -1,23 +1,30 @@
 //! Recognising an input by its content.
 
+mod archive;
+mod folder;
+mod kind;
+mod opened;
 mod perf;
 mod unwrap;
 
+pub use opened::Opened;
+
 use crate::{OpenError, threads};
+use kind::Kind;
+use opened::WrapperFault;
 use perf_data::PerfData;
 use std::fs::File;
-use std::io::{Cursor, Read};
+use std::io::Read;
 use std::path::Path;
 use trace_dat::TraceDat;
 use tracefs_format::FormatSet;
 use tracemill_decode::pages::{PageMerge, PageSet};
-use tracemill_decode::{Context, Storage, stream::Source};
-use unwrap::Wrapper;
+use tracemill_decode::{Context, Folder, Storage, stream::Source};
+use tracemill_tracefs::Tracefs;
+use unwrap::Expansion;
 
-/// Enough of an input's start to tell what it is, and no more than a pipe's first write holds.
-const LEAD: u64 = 16;
-/// How many compressions may be wrapped around each other.
-const MAX_WRAPPERS: u32 = 4;
+/// How many compressions and archives may be wrapped around each other.
+const MAX_WRAPPERS: u64 = 4;
 
 /// A stream of bytes that can only be read once.
 pub(crate) type Stream = Box<dyn Read + Send>;
@@ -27,9 +34,11 @@ pub(crate) type Stream = Box<dyn Read + Send>;
 #[non_exhaustive]
 pub enum Input {
     /// A trace.dat.
-    TraceDat(Box<TraceDat>),
+    TraceDat(Opened<TraceDat>),
     /// A perf.data.
-    PerfData(Box<PerfData>),
+    PerfData(Opened<PerfData>),
+    /// A tracefs folder.
+    Tracefs(Opened<Tracefs>),
 }
 
 impl Input {
@@ -38,53 +47,98 @@ impl Input {
         match self {
             Self::TraceDat(file) => file.formats(),
             Self::PerfData(file) => file.formats(),
+            Self::Tracefs(folder) => folder.formats(),
         }
     }
 
     pub(crate) fn from_path(path: &Path) -> Result<Self, OpenError> {
-        let file = File::open(path)?;
-        if file.metadata()?.is_file() {
-            Self::from_storage(Storage::from_file(file)?)
+        let metadata = path.metadata()?;
+        if metadata.is_dir() {
+            Opener::run(|opener| opener.folder(&Folder::from_path(path), false))
+        } else if metadata.is_file() {
+            Self::from_storage(Storage::from_file(File::open(path)?)?)
         } else {
-            Self::from_stream(Box::new(file))
+            Self::from_stream(Box::new(File::open(path)?))
         }
     }
 
     pub(crate) fn from_storage(storage: Storage) -> Result<Self, OpenError> {
-        let lead = storage.read_vec(0, LEAD)?;
-        if lead.is_empty() {
-            Err(OpenError::Empty)
-        } else if lead.starts_with(trace_dat::MAGIC) {
-            Ok(Self::TraceDat(TraceDat::open(storage)?.into()))
-        } else if perf_data::has_magic(&lead) {
-            Ok(Self::PerfData(perf::from_storage(storage)?.into()))
-        } else if Wrapper::recognise(&lead).is_some() {
-            Self::from_stream(Box::new(storage))
-        } else {
-            Err(OpenError::Unrecognised)
-        }
+        Opener::run(|opener| opener.storage(storage))
     }
 
-    pub(crate) fn from_stream(mut stream: Stream) -> Result<Self, OpenError> {
-        for _ in 0..=MAX_WRAPPERS {
-            let mut lead = Vec::new();
-            stream.by_ref().take(LEAD).read_to_end(&mut lead)?;
-            stream = Box::new(Cursor::new(lead.clone()).chain(stream));
-            match Wrapper::recognise(&lead) {
-                Some(wrapper) => stream = wrapper.unwrap(stream)?,
-                None if perf_data::has_magic(&lead) => return Ok(Self::PerfData(perf::from_stream(stream)?.into())),
-                None if lead.starts_with(trace_dat::MAGIC) => return Self::from_storage(unwrap::spool(stream)?),
-                None => return Self::from_storage(Storage::from_bytes(lead)),
-            }
-        }
-        Err(OpenError::Unrecognised)
+    pub(crate) fn from_stream(stream: Stream) -> Result<Self, OpenError> {
+        Opener::run(|opener| opener.stream(stream))
     }
 
     pub(crate) fn source(&self, context: &Context, threads: usize) -> Box<dyn Source> {
         let merge = |pages: PageSet| Box::new(PageMerge::new(threads::read_ahead(pages, threads), context));
         match self {
-            Self::TraceDat(file) => merge(file.pages(context)),
-            Self::PerfData(file) => perf::source(file, context),
+            Self::TraceDat(file) => file.with_wrapper_fault(merge(file.pages(context))),
+            Self::PerfData(file) => file.with_wrapper_fault(perf::source(file, context)),
+            Self::Tracefs(folder) => folder.with_wrapper_fault(merge(folder.pages(context))),
         }
     }
+}
+
+/// Takes off one wrapper after another, until a container shows.
+#[derive(Default)]
+struct Opener {
+    wrappers: u64,
+    expansion: Expansion,
+    fault: WrapperFault,
+}
+
+impl Opener {
+    fn run(open: impl FnOnce(&mut Self) -> Result<Input, OpenError>) -> Result<Input, OpenError> {
+        let mut opener = Self::default();
+        open(&mut opener).map_err(|error| match (error, opener.fault.get()) {
+            (error @ (OpenError::Io(_) | OpenError::Limit { .. }), _) | (error, None) => error,
+            (_, Some(fault)) => OpenError::Wrapper(fault.clone()),
+        })
+    }
+
+    fn storage(&mut self, storage: Storage) -> Result<Input, OpenError> {
+        match Kind::of(&storage.read_vec(0, kind::LEAD)?)? {
+            Kind::TraceDat => Ok(Input::TraceDat(self.opened(TraceDat::open(storage)?))),
+            Kind::PerfData => Ok(Input::PerfData(self.opened(perf::from_storage(storage)?))),
+            Kind::Compressed(_) => self.stream(Box::new(storage)),
+            Kind::Tar => {
+                self.count_wrapper()?;
+                self.folder(&archive::index(&storage, &self.fault)?, true)
+            }
+        }
+    }
+
+    fn stream(&mut self, stream: Stream) -> Result<Input, OpenError> {
+        match Kind::of_stream(stream)? {
+            (Kind::Compressed(compression), stream) => {
+                self.count_wrapper()?;
+                let plain = compression.undo(stream, &mut self.expansion, &self.fault)?;
+                self.stream(plain)
+            }
+            (Kind::PerfData, stream) => Ok(Input::PerfData(self.opened(perf::from_stream(stream)?))),
+            (Kind::TraceDat | Kind::Tar, stream) => self.storage(unwrap::spool(stream)?),
+        }
+    }
+
+    fn folder(&mut self, folder: &Folder, is_archive: bool) -> Result<Input, OpenError> {
+        match folder::find(folder, is_archive)? {
+            folder::Found::PerfData(file) => Ok(Input::PerfData(self.opened(*file))),
+            folder::Found::Tracefs(folder) => Ok(Input::Tracefs(self.opened(Tracefs::open(&folder)?))),
+            folder::Found::File(storage) => self.storage(storage),
+        }
+    }
+
+    fn count_wrapper(&mut self) -> Result<(), OpenError> {
+        self.wrappers += 1;
+        check_limit("the nesting of compressions and archives", self.wrappers, MAX_WRAPPERS)
+    }
+
+    fn opened<T>(&self, container: T) -> Opened<T> {
+        Opened::new(container, (self.wrappers != 0).then(|| self.fault.clone()))
+    }
+}
+
+fn check_limit(what: &'static str, value: u64, limit: u64) -> Result<(), OpenError> {
+    if value <= limit { Ok(()) } else { Err(OpenError::Limit { what, limit }) }
 }

@@ -1,45 +1,130 @@
-//! Undoing what was done to a file after it was recorded.
+//! Undoing the compression of a whole file.
 
-use super::Stream;
-use crate::OpenError;
-use std::io;
+use super::{Stream, opened::WrapperFault};
+use crate::{Damage, DamageKind, OpenError};
+use std::io::{self, ErrorKind, Read};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use tracemill_decode::Storage;
+
+/// How many times its own size an input may expand to, through all its compressions. Traces reach 10 to 50.
+const MAX_RATIO: u64 = 500;
+/// Up to this size any ratio is allowed, since a small capture can be nearly all padding.
+const ANY_RATIO_SIZE: u64 = 256 << 20;
+/// The most that is copied to a temporary file.
+const MAX_SPOOL: u64 = 64 << 30;
+/// The largest window of `zstd --long`.
+#[cfg(feature = "zstd")]
+const MAX_WINDOW_LOG: u32 = if usize::BITS < 64 { 30 } else { 31 };
 
 /// A compression around a whole input.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Wrapper {
+pub(super) enum Compression {
     Zstd,
     Gzip,
 }
 
-impl Wrapper {
-    pub(super) fn recognise(lead: &[u8]) -> Option<Self> {
-        match lead {
-            // pzstd starts with a skippable frame.
-            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
-            [0x1f, 0x8b, ..] => Some(Self::Gzip),
-            _ => None,
-        }
+/// How many bytes the outermost compression has read, once there is one.
+#[derive(Default)]
+pub(super) struct Expansion(Option<Arc<AtomicU64>>);
+
+#[derive(Debug, thiserror::Error)]
+enum Fault {
+    #[error("the {0} data is cut short")]
+    Cut(&'static str),
+    #[error("the {0} data cannot be read past here or a little before: {1}")]
+    Broken(&'static str, io::Error),
+}
+
+impl Compression {
+    /// The plain bytes of `stream`. They end at the first fault, which is left in `fault`.
+    pub(super) fn undo(
+        self,
+        stream: Stream,
+        expansion: &mut Expansion,
+        fault: &WrapperFault,
+    ) -> Result<Stream, OpenError> {
+        let consumed = Arc::new(AtomicU64::new(0));
+        let (name, decoder) = self.decoder(Box::new(Counted { stream, count: consumed.clone() }))?;
+        let outermost = expansion.0.get_or_insert_with(|| consumed.clone()).clone();
+        Ok(Box::new(Plain { name, decoder, consumed, outermost, produced: 0, fault: fault.clone() }))
     }
 
     #[cfg_attr(not(any(feature = "zlib", feature = "zstd")), expect(unused_variables))]
-    pub(super) fn unwrap(self, stream: Stream) -> Result<Stream, OpenError> {
+    fn decoder(self, stream: Stream) -> Result<(&'static str, Stream), OpenError> {
         match self {
             #[cfg(feature = "zstd")]
-            Self::Zstd => Ok(Box::new(zstd::Decoder::new(stream)?)),
+            Self::Zstd => {
+                let mut decoder = zstd::Decoder::new(stream)?;
+                decoder.window_log_max(MAX_WINDOW_LOG)?;
+                Ok(("zstd", Box::new(decoder)))
+            }
             #[cfg(not(feature = "zstd"))]
             Self::Zstd => Err(OpenError::FeatureOff("zstd")),
             #[cfg(feature = "zlib")]
-            Self::Gzip => Ok(Box::new(flate2::read::MultiGzDecoder::new(stream))),
+            Self::Gzip => Ok(("gzip", Box::new(flate2::read::MultiGzDecoder::new(stream)))),
             #[cfg(not(feature = "zlib"))]
             Self::Gzip => Err(OpenError::FeatureOff("zlib")),
         }
     }
 }
 
+struct Counted {
+    stream: Stream,
+    count: Arc<AtomicU64>,
+}
+
+impl Read for Counted {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.stream.read(buffer).inspect(|&count| _ = self.count.fetch_add(count as u64, Relaxed))
+    }
+}
+
+/// A decoder's output, within the limits.
+struct Plain {
+    name: &'static str,
+    decoder: Stream,
+    consumed: Arc<AtomicU64>,
+    outermost: Arc<AtomicU64>,
+    produced: u64,
+    fault: WrapperFault,
+}
+
+impl Read for Plain {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.produced > self.outermost.load(Relaxed).saturating_mul(MAX_RATIO).max(ANY_RATIO_SIZE) {
+            return Err(past_limit("the ratio of compression", MAX_RATIO));
+        }
+        let cause = match self.decoder.read(buffer) {
+            Ok(count) => {
+                self.produced += count as u64;
+                return Ok(count);
+            }
+            Err(error) if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::FileTooLarge) => {
+                return Err(error);
+            }
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => Fault::Cut(self.name),
+            Err(error) => Fault::Broken(self.name, error),
+        };
+        self.fault.get_or_init(|| Damage::new(DamageKind::Truncated, self.consumed.load(Relaxed), cause));
+        self.decoder = Box::new(io::empty());
+        Ok(0)
+    }
+}
+
+fn past_limit(what: &'static str, limit: u64) -> io::Error {
+    io::Error::new(ErrorKind::FileTooLarge, OpenError::Limit { what, limit })
+}
+
 /// Copies a stream to a nameless temporary file, for containers that need seeking.
-pub(super) fn spool(mut stream: Stream) -> io::Result<Storage> {
-    let mut file = tempfile::tempfile()?;
-    io::copy(&mut stream, &mut file)?;
-    Storage::from_file(file)
+pub(super) fn spool(stream: Stream) -> io::Result<Storage> {
+    let copy = || {
+        let mut file = tempfile::tempfile()?;
+        if io::copy(&mut stream.take(MAX_SPOOL + 1), &mut file)? > MAX_SPOOL {
+            return Err(past_limit("the number of bytes", MAX_SPOOL));
+        }
+        Storage::from_file(file)
+    };
+    let folder = std::env::temp_dir();
+    copy().map_err(|error| io::Error::new(error.kind(), format!("while unpacking into {}: {error}", folder.display())))
 }

@@ -1,0 +1,117 @@
+//! The saved pages of the top-level buffer or of an instance.
+
+use crate::files::{Faults, Files, MAX_TEXT};
+use crate::{Error, events, geometry::Stated};
+use bstr::ByteSlice;
+use ftrace_page::Layout;
+use std::path::PathBuf;
+use std::sync::Arc;
+use tracefs_format::{FormatSet, parse_trace_clock};
+use tracemill_decode::Storage;
+use tracemill_decode::pages::{CpuPages, PageSet, StoredPages};
+use tracemill_session::{Buffer, Clock, ClockId, Session};
+
+/// The most CPUs in a buffer: the kernel's own greatest `NR_CPUS`.
+const MAX_CPUS: usize = 8192;
+
+/// Where a CPU's pages are kept, as the folder and what follows `cpuN`: by tracefs, and by SchedViz's collector.
+const PLACES: [(&str, &str); 2] = [("per_cpu", "/trace_pipe_raw"), ("traces", "")];
+
+/// One CPU's pages.
+#[derive(Clone, Debug)]
+pub(crate) struct Dump {
+    pub(crate) cpu: u32,
+    pub(crate) pages: Storage,
+    pub(crate) path: Option<PathBuf>,
+}
+
+/// The top-level buffer or an instance, as it was saved.
+#[derive(Clone, Debug)]
+pub struct SavedBuffer {
+    pub(crate) instance: Option<String>,
+    pub(crate) clock: Option<ClockId>,
+    pub(crate) layout: Layout,
+    pub(crate) dumps: Vec<Dump>,
+}
+
+impl SavedBuffer {
+    /// Reads the buffer in `files`. Its own files override what `kernel` states of all buffers.
+    pub(crate) fn read(
+        files: &Files,
+        instance: Option<String>,
+        kernel: Stated,
+        formats: &FormatSet,
+        faults: &mut Faults,
+    ) -> Result<Self, Error> {
+        let dumps = dumps(files, faults)?;
+        let own_header = instance.as_ref().and_then(|_| faults.tolerate(events::header_page(&files.folder("events"))));
+        let mut stated = own_header.map_or(kernel, Stated::from);
+        let size_kb = faults.tolerate(files.text("buffer_subbuf_size_kb", MAX_TEXT));
+        if let Some(size_kb) = size_kb.and_then(|text| text.trim_ascii().to_str().ok()?.parse::<usize>().ok()) {
+            stated.page_size = Some(size_kb.saturating_mul(1024));
+        } else if instance.is_some() && own_header.is_none() {
+            stated.page_size = None;
+        }
+        let clock = faults.tolerate(files.text("trace_clock", MAX_TEXT)).unwrap_or_default();
+        let clock = parse_trace_clock(&clock).and_then(ClockId::from_name);
+        let layout = stated.infer(dumps.iter().map(|dump| &dump.pages), formats)?;
+        Ok(Self { instance, clock, layout, dumps })
+    }
+
+    /// The instance's name; `None` for the top-level buffer.
+    pub fn instance(&self) -> Option<&str> {
+        self.instance.as_deref()
+    }
+
+    /// The clock, if `trace_clock` was saved.
+    pub fn clock(&self) -> Option<ClockId> {
+        self.clock
+    }
+
+    /// The geometry of the pages. Where there are none, what no file states is that of x86-64.
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    /// The CPUs that have pages, in ascending order.
+    pub fn cpus(&self) -> impl Iterator<Item = u32> {
+        self.filled().map(|dump| dump.cpu)
+    }
+
+    /// The size of all pages together.
+    pub fn stored_len(&self) -> u64 {
+        self.dumps.iter().map(|dump| dump.pages.len()).fold(0, u64::saturating_add)
+    }
+
+    fn filled(&self) -> impl Iterator<Item = &Dump> {
+        self.dumps.iter().filter(|dump| !dump.pages.is_empty())
+    }
+
+    pub(crate) fn add_to(&self, set: &mut PageSet, session: &Arc<Session>) {
+        let buffer = Arc::new(Buffer::new(session.clone(), self.instance.clone(), Clock::new(self.clock)));
+        for dump in self.filled() {
+            let stored = StoredPages::new(dump.pages.clone(), 0, dump.pages.len(), self.layout);
+            let mut pages = CpuPages::new(buffer.clone(), dump.cpu, self.layout, stored);
+            let input = PathBuf::from(session.name().unwrap_or_default());
+            pages.file = dump.path.as_ref().map(|path| input.join(path).to_string_lossy().into());
+            set.cpus.push(pages);
+        }
+        set.buffers.push(buffer);
+    }
+}
+
+/// The files of pages in `files`, by CPU. In a mounted tracefs all count as empty.
+pub(crate) fn dumps(files: &Files, faults: &mut Faults) -> Result<Vec<Dump>, Error> {
+    let mut dumps = Vec::new();
+    for (folder, suffix) in PLACES {
+        for name in faults.tolerate(files.folder(folder).names()) {
+            let Some(cpu) = name.strip_prefix("cpu").and_then(|digits| digits.parse().ok()) else { continue };
+            let path = format!("{folder}/{name}{suffix}");
+            let pages = faults.tolerate(files.open(&path));
+            dumps.extend(pages.map(|pages| Dump { cpu, pages, path: Some(files.path(&path)) }));
+            Error::check_limit("the number of CPUs", dumps.len(), MAX_CPUS)?;
+        }
+    }
+    dumps.sort_by_key(|dump| dump.cpu);
+    Ok(dumps)
+}

@@ -1,0 +1,166 @@
+//! An opened tracefs.
+
+use crate::events::{self, FormatTexts};
+use crate::files::{Faults, Files, MAX_TABLE, MAX_TEXT};
+use crate::{Error, SavedBuffer, buffer, geometry::Stated, mount_point};
+use ftrace_page::Layout;
+use tracefs_format::{FormatFile, FormatSet, LongSize};
+use tracefs_format::{parse_cmdlines, parse_kallsyms, parse_printk_formats, parse_tgids};
+use tracemill_decode::pages::{PageMerge, PageSet};
+use tracemill_decode::{Context, Folder};
+use tracemill_session::{Lazy, Session, Tasks};
+
+/// The most instances in a folder.
+const MAX_INSTANCES: usize = 256;
+
+/// A tracefs tree whose formats were read and indexed. Pages and symbols are read when they are needed.
+///
+/// A mounted tracefs has formats but no pages here: reading those would take them from the kernel.
+#[derive(Clone, Debug)]
+pub struct Tracefs {
+    root: Files,
+    formats: FormatSet,
+    /// Why formats are missing from the index.
+    unindexed: Faults,
+    /// The layout that tells the kernel's byte order and `long`.
+    layout: Layout,
+    buffers: Vec<SavedBuffer>,
+    faults: Faults,
+}
+
+impl Tracefs {
+    /// The running kernel's tracefs, at its [`mount_point`].
+    pub fn mounted() -> Result<Self, Error> {
+        let path = mount_point()?;
+        Self::read(Files::new(Folder::from_path(&path), path))
+    }
+
+    /// Reads a folder that is laid out as tracefs is, or that holds only its `events`. Any file may be missing.
+    pub fn open(folder: &Folder) -> Result<Self, Error> {
+        Self::read(Files::new(folder.clone(), ""))
+    }
+
+    /// Whether `folder` itself has formats or pages, so that [`open`](Self::open) would take it for a tracefs.
+    pub fn is_at(folder: &Folder) -> Result<bool, Error> {
+        is_tracefs(&Files::new(folder.clone(), ""))
+    }
+
+    fn read(root: Files) -> Result<Self, Error> {
+        if !is_tracefs(&root)? {
+            return Err(Error::NotTracefs);
+        }
+        let (events, mut faults) = (events::folder(&root)?, Faults::default());
+        let texts = FormatTexts::read(&events)?;
+        let stated = match faults.tolerate(events::header_page(&events)) {
+            Some(header) => header.into(),
+            None => Stated { long_size: texts.long_size(), ..Stated::default() },
+        };
+        let presumed_long = stated.long_size.unwrap_or(LongSize::Eight);
+        let (mut formats, unindexed) = texts.index(presumed_long);
+
+        let top = SavedBuffer::read(&root, None, stated, &formats, &mut faults)?;
+        let mut layout = top.layout;
+        let mut buffers = vec![top];
+        let instances = faults.tolerate(root.folder("instances").names());
+        Error::check_limit("the number of instances", instances.len(), MAX_INSTANCES)?;
+        for name in instances {
+            let files = root.folder("instances").folder(&name);
+            let buffer = SavedBuffer::read(&files, Some(name), stated, &formats, &mut faults)?;
+            buffers.extend(Some(buffer).filter(|buffer| !buffer.dumps.is_empty()));
+        }
+
+        match (buffers.iter().find(|buffer| buffer.stored_len() != 0), unindexed.0.first()) {
+            (Some(filled), _) => layout = filled.layout,
+            (None, Some(fault)) if formats.is_empty() => return Err(fault.clone()),
+            (None, _) => {}
+        }
+        if layout.long_size() != presumed_long {
+            formats = texts.index(layout.long_size()).0;
+        }
+        Ok(Self { root, formats, unindexed, layout, buffers, faults })
+    }
+
+    /// The formats that could be read.
+    pub fn formats(&self) -> &FormatSet {
+        &self.formats
+    }
+
+    /// Why each of the other format files could not.
+    pub fn unread_formats(&self) -> &[Error] {
+        &self.unindexed.0
+    }
+
+    /// The format with the kernel's number `id`. `None` means that there is no such event, and an error that it may be
+    /// one whose file could not be read.
+    pub fn format_by_id(&self, id: u32) -> Result<Option<&FormatFile>, Error> {
+        self.unless_unread(self.formats.by_id(id))
+    }
+
+    /// The format called `system:name`, with the same answers as [`format_by_id`](Self::format_by_id).
+    pub fn format_by_name(&self, full_name: &str) -> Result<Option<&FormatFile>, Error> {
+        self.unless_unread(self.formats.by_name(full_name))
+    }
+
+    fn unless_unread<T>(&self, found: Option<T>) -> Result<Option<T>, Error> {
+        match (found, self.unread_formats().first()) {
+            (None, Some(fault)) => Err(fault.clone()),
+            (found, _) => Ok(found),
+        }
+    }
+
+    /// The top-level buffer, and then the instances.
+    pub fn buffers(&self) -> &[SavedBuffer] {
+        &self.buffers
+    }
+
+    /// The saved events in time order.
+    pub fn source(&self, context: &Context) -> PageMerge {
+        PageMerge::new(self.pages(context), context)
+    }
+
+    /// The saved pages, with all that is needed to decode them.
+    pub fn pages(&self, context: &Context) -> PageSet {
+        let (mut set, mut faults) = (PageSet::new(self.formats.clone()), self.faults.clone());
+        let session = context.complete_session(self.session(&mut faults));
+        self.buffers.iter().for_each(|buffer| buffer.add_to(&mut set, &session));
+        set.damage.extend(self.unindexed.0.iter().cloned().chain(faults.0).map(Error::into_damage));
+        set
+    }
+
+    fn session(&self, faults: &mut Faults) -> Session {
+        let mut session = Session::new(self.layout.byte_order(), self.layout.long_size());
+        let mut text = |name, limit| faults.tolerate(self.root.text(name, limit)).unwrap_or_default();
+        let mut tasks = Tasks::new();
+        parse_cmdlines(&text("saved_cmdlines", MAX_TABLE), &mut tasks);
+        parse_tgids(&text("saved_tgids", MAX_TABLE), &mut tasks);
+        session.set_tasks(tasks);
+
+        let uname = text("uname", MAX_TEXT);
+        if let ["Linux", _host, release, arch] = *String::from_utf8_lossy(&uname).split_whitespace().collect::<Vec<_>>()
+        {
+            session.set_release(Some(release.into()));
+            session.set_arch(Some(arch.into()));
+        }
+        let cpus = self.buffers.iter().flat_map(|buffer| &buffer.dumps).map(|dump| dump.cpu);
+        session.set_cpu_count(cpus.max().and_then(|last| last.checked_add(1)));
+        session.set_symbols(self.lazy(|root| Some(parse_kallsyms(&root.text("kallsyms", MAX_TABLE).ok()??))));
+        session
+            .set_strings(self.lazy(|root| Some(parse_printk_formats(&root.text("printk_formats", MAX_TABLE).ok()??))));
+        session.set_btf(self.lazy(|root| root.bytes("btf", MAX_TABLE).ok()?));
+        session
+    }
+
+    fn lazy<T: Default + 'static>(&self, load: fn(&Files) -> Option<T>) -> Lazy<T> {
+        let root = self.root.clone();
+        Lazy::new(move || load(&root).unwrap_or_default())
+    }
+}
+
+fn is_tracefs(root: &Files) -> Result<bool, Error> {
+    let has_pages = |files: &Files| buffer::dumps(files, &mut Faults::default()).map(|dumps| !dumps.is_empty());
+    if events::has_formats(&events::folder(root)?)? || has_pages(root)? {
+        return Ok(true);
+    }
+    let instances = root.folder("instances");
+    Ok(instances.names()?.iter().any(|name| has_pages(&instances.folder(name)).unwrap_or(true)))
+}

@@ -1,0 +1,54 @@
+//! Finding the trace in a folder or an archive.
+
+use super::kind::{self, Kind};
+use crate::OpenError;
+use perf_data::PerfData;
+use tracemill_decode::{Folder, Storage};
+use tracemill_tracefs::{self as tracefs, Tracefs};
+
+/// How many lone folders are gone through, as in an archive of `/sys/kernel/debug/tracing`.
+const MAX_DEPTH: usize = 8;
+
+/// The one trace in a folder.
+pub(super) enum Found {
+    PerfData(Box<PerfData>),
+    Tracefs(Folder),
+    File(Storage),
+}
+
+/// The trace that `root` is, or else the only one in it. Files count only in an archive, whose members cannot be named.
+pub(super) fn find(root: &Folder, is_archive: bool) -> Result<Found, OpenError> {
+    if let Some(found) = recognise(root)? {
+        return Ok(found);
+    }
+    let mut folder = root.clone();
+    for _ in 0..MAX_DEPTH {
+        let (mut traces, mut folders) = (Vec::new(), Vec::new());
+        for name in folder.names()?.into_iter().filter(|name| !name.starts_with('.') && name != "__MACOSX") {
+            let inner = folder.folder(&name);
+            if inner.names().is_ok_and(|names| !names.is_empty()) {
+                traces.extend(recognise(&inner)?.map(|found| (name, found)));
+                folders.push(inner);
+            } else if is_archive && let Some(file) = folder.open(&name)? {
+                let is_trace = Kind::of(&file.read_vec(0, kind::LEAD)?).is_ok();
+                traces.extend(is_trace.then_some((name, Found::File(file))));
+            }
+        }
+        // Compressed files beside a folder of pages, such as its kallsyms, are no rivals.
+        if traces.iter().any(|(_, found)| !matches!(found, Found::File(_))) {
+            traces.retain(|(_, found)| !matches!(found, Found::File(_)));
+        }
+        let mut traces = traces.into_iter();
+        match (traces.next(), traces.next(), folders.as_slice()) {
+            (Some((_, found)), None, _) => return Ok(found),
+            (Some((first, _)), Some((second, _)), _) => return Err(OpenError::SeveralTraces(first, second)),
+            (None, _, [only]) => folder = only.clone(),
+            (None, ..) => break,
+        }
+    }
+    Err(tracefs::Error::NotTracefs.into())
+}
+
+fn recognise(folder: &Folder) -> Result<Option<Found>, OpenError> {
+    Ok(Tracefs::is_at(folder)?.then(|| Found::Tracefs(folder.clone())))
+}
