@@ -1,6 +1,7 @@
 //! Finding the trace in a folder or an archive.
 
 use super::kind::{self, Kind};
+use super::perf;
 use crate::OpenError;
 use perf_data::PerfData;
 use tracemill_decode::{Folder, Storage};
@@ -50,5 +51,10 @@ pub(super) fn find(root: &Folder, is_archive: bool) -> Result<Found, OpenError> 
 }
 
 fn recognise(folder: &Folder) -> Result<Option<Found>, OpenError> {
-    Ok(Tracefs::is_at(folder)?.then(|| Found::Tracefs(folder.clone())))
+    // Asked first, because its message for a folder that is closed to the user says what to do.
+    let is_tracefs = Tracefs::is_at(folder)?;
+    if let Some(file) = perf::from_folder(folder)? {
+        return Ok(Some(Found::PerfData(file.into())));
+    }
+    Ok(is_tracefs.then(|| Found::Tracefs(folder.clone())))
 }

@@ -71,6 +71,11 @@ impl Source for Wrapped {
         self.source.seek(timestamp).inspect(|()| self.is_told = false)
     }
 
+    fn split(&mut self, parts: usize) -> Option<Vec<Box<dyn Source>>> {
+        // Only what is stored can be split, and so its wrappers were read to their end.
+        self.fault.get().is_none().then(|| self.source.split(parts))?
+    }
+
     fn descs(&self) -> &[EventDesc] {
         self.source.descs()
     }
