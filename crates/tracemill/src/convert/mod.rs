@@ -1,1 +1,190 @@
-//! Converting a trace to another format.
+//! Writing a trace, or what its filters leave of it, in another format.
+//!
+//! ```
+//! # let scratch = tempfile::tempdir()?;
+//! # let output = scratch.path().join("trace.jsonl");
+//! # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/data/x86_64"))?;
+//! tracemill::Trace::open("trace.dat")?.convert(output)?; // the ending names the format
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A [`Converter`] also writes to streams, reports progress and can be cancelled.
+
+mod cancel;
+mod destination;
+mod error;
+mod format;
+mod lines;
+
+pub use cancel::Canceller;
+pub use error::ConvertError;
+pub use format::{OutputFormat, UnknownFormat};
+
+use crate::Trace;
+use destination::Destination;
+use std::fmt;
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use trace_dat::write::Version;
+use tracemill_decode::stream::Batch;
+use tracemill_export::{JsonLines, TextLines};
+
+impl Trace {
+    /// Writes the rest of the trace to `path`, in the format that its ending names. See [`Converter::to_path`].
+    pub fn convert(&mut self, path: impl AsRef<Path>) -> Result<Converted, ConvertError> {
+        Converter::for_path(&path)?.to_path(self, path)
+    }
+}
+
+/// What there is to know of a conversion that succeeded.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Converted {
+    /// How many events the format has no place for.
+    pub left_out: u64,
+}
+
+/// One conversion, with its options.
+#[must_use]
+pub struct Converter<'a> {
+    format: OutputFormat,
+    version: Version,
+    inputs: Vec<PathBuf>,
+    on_progress: Box<dyn FnMut(&Trace) + Send + 'a>,
+    canceller: Canceller,
+}
+
+impl<'a> Converter<'a> {
+    /// A conversion to `format`.
+    pub fn new(format: OutputFormat) -> Self {
+        let (version, inputs, canceller) = Default::default();
+        Self { format, version, inputs, on_progress: Box::new(|_| ()), canceller }
+    }
+
+    /// A conversion to the format that the ending of `path` names.
+    pub fn for_path(path: impl AsRef<Path>) -> Result<Self, ConvertError> {
+        OutputFormat::of_path(&path).map(Self::new).ok_or(ConvertError::UnknownEnding { path: path.as_ref().into() })
+    }
+
+    /// Sets the version and compression of a trace.dat.
+    pub fn trace_dat_version(self, version: Version) -> Self {
+        Self { version, ..self }
+    }
+
+    /// Names more files or folders that must not change, besides those that the trace was opened from.
+    pub fn protect(mut self, inputs: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        self.inputs.extend(inputs.into_iter().map(Into::into));
+        self
+    }
+
+    /// Calls `watch` every few hundred events, so that it can look at [`Trace::progress`].
+    pub fn on_progress(self, watch: impl FnMut(&Trace) + Send + 'a) -> Self {
+        Self { on_progress: Box::new(watch), ..self }
+    }
+
+    /// A handle with which another thread can stop this conversion.
+    pub fn canceller(&self) -> Canceller {
+        self.canceller.clone()
+    }
+
+    /// Writes the rest of `trace` to `path`, which must not be an input or lie in one.
+    ///
+    /// A file appears under its name, in place of any older one, only when it is complete. Parquet parts are added to
+    /// those that the folder has, also only then. A device or a pipe is written as a stream.
+    pub fn to_path(mut self, trace: &mut Trace, path: impl AsRef<Path>) -> Result<Converted, ConvertError> {
+        let path = path.as_ref();
+        self.write_path(trace, path).map_err(|error| match error {
+            ConvertError::Write { cause, .. } => ConvertError::Write { path: Some(path.into()), cause },
+            other => other,
+        })
+    }
+
+    /// Writes the rest of `trace` to `out`, which needs no buffering. Parquet, being a folder, cannot go there.
+    pub fn to_writer(mut self, trace: &mut Trace, out: impl Write + Send) -> Result<Converted, ConvertError> {
+        self.write_stream(trace, out)
+    }
+
+    fn write_path(&mut self, trace: &mut Trace, path: &Path) -> Result<Converted, ConvertError> {
+        let destination = Destination::of(path)?;
+        let opened = trace.buffers().iter().filter_map(|buffer| buffer.session().name()).map(Path::new);
+        destination.spare(path, opened.chain(self.inputs.iter().map(PathBuf::as_path)))?;
+        match (destination, self.format) {
+            (Destination::Stream, OutputFormat::Parquet) => Err(ConvertError::NotAStream(self.format)),
+            (Destination::Stream, _) => self.write_stream(trace, File::options().append(true).open(path)?),
+            (Destination::Named(path), OutputFormat::Parquet) => self.write_parquet(trace, &path),
+            (Destination::Named(path), _) => {
+                let file = self.canceller.start(|| destination::hidden_file(&path), |file| file.path())?;
+                let converted = self.write_stream(trace, file.as_file())?;
+                self.canceller.uninterrupted(|| Ok(file.persist(&path).map(drop)?))?;
+                Ok(converted)
+            }
+        }
+    }
+
+    fn write_stream(&mut self, trace: &mut Trace, out: impl Write + Send) -> Result<Converted, ConvertError> {
+        match self.format {
+            OutputFormat::Perfetto => return self.write_perfetto(trace, out),
+            OutputFormat::JsonLines => self.write_lines(trace, JsonLines::new(), out)?,
+            OutputFormat::Text => self.write_lines(trace, TextLines::new(), out)?,
+            _ => return Err(ConvertError::NotAStream(self.format)),
+        }
+        Ok(Converted::default())
+    }
+
+    #[cfg(feature = "perfetto")]
+    fn write_perfetto(&mut self, trace: &mut Trace, out: impl Write) -> Result<Converted, ConvertError> {
+        let mut writer = tracemill_export::perfetto::PerfettoWriter::new(out, trace.buffers());
+        self.each_batch(trace, Batch::default(), |batch| Ok(batch.iter().try_for_each(|item| writer.write(&item))?))?;
+        let left_out = writer.left_out();
+        writer.finish()?;
+        Ok(Converted { left_out })
+    }
+
+    #[cfg(not(feature = "perfetto"))]
+    fn write_perfetto(&mut self, _: &mut Trace, _: impl Write) -> Result<Converted, ConvertError> {
+        Err(ConvertError::FeatureOff("perfetto"))
+    }
+
+    #[cfg(feature = "parquet")]
+    fn write_parquet(&mut self, trace: &mut Trace, path: &Path) -> Result<Converted, ConvertError> {
+        use tracemill_export::parquet::ParquetWriter;
+        let canceller = self.canceller();
+        let mut writer =
+            canceller.start(|| ParquetWriter::create(path, trace.buffers()), ParquetWriter::hidden_folder)?;
+        self.each_batch(trace, Batch::default(), |batch| {
+            canceller.uninterrupted(|| batch.iter().try_for_each(|item| writer.write(&item)))
+        })?;
+        canceller.uninterrupted(|| writer.finish())?;
+        Ok(Converted::default())
+    }
+
+    #[cfg(not(feature = "parquet"))]
+    fn write_parquet(&mut self, _: &mut Trace, _: &Path) -> Result<Converted, ConvertError> {
+        Err(ConvertError::FeatureOff("parquet"))
+    }
+
+    /// Reads the rest of `trace` through `batch`.
+    fn each_batch(
+        &mut self,
+        trace: &mut Trace,
+        mut batch: Batch,
+        mut write: impl FnMut(&Batch) -> Result<(), ConvertError>,
+    ) -> Result<(), ConvertError> {
+        while trace.next_batch(&mut batch) {
+            self.canceller.check()?;
+            write(&batch)?;
+            (self.on_progress)(trace);
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Converter<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Converter")
+            .field("format", &self.format)
+            .field("version", &self.version)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,51 @@
+//! Why a conversion failed.
+
+use super::{OutputFormat, UnknownFormat};
+use std::io;
+use std::path::PathBuf;
+
+/// Why a conversion failed. Damage in the input is no failure: [`Trace::damage`](crate::Trace::damage) tells of that.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ConvertError {
+    /// The ending of the output's name stands for no format.
+    #[error("cannot tell a format from the ending of {}: {}", path.display(), UnknownFormat)]
+    #[non_exhaustive]
+    UnknownEnding {
+        /// The output.
+        path: PathBuf,
+    },
+    /// The format needs a feature of this crate that is off.
+    #[error("writing this needs the feature `{0}`, which is off in this build")]
+    FeatureOff(&'static str),
+    /// The format is a folder, and cannot go to a stream.
+    #[error("{0} output is a folder, and cannot be written to a stream")]
+    NotAStream(OutputFormat),
+    /// The output is an input, or lies in a folder that is one.
+    #[error("writing {} would change the input {}", output.display(), input.display())]
+    #[non_exhaustive]
+    WouldChangeInput {
+        /// The output.
+        output: PathBuf,
+        /// The input.
+        input: PathBuf,
+    },
+    /// Writing failed, or the format cannot hold what the trace has.
+    #[error("cannot write {}: {cause}", path.as_ref().map_or("the output".into(), |path| path.to_string_lossy()))]
+    #[non_exhaustive]
+    Write {
+        /// The output, unless it is a stream.
+        path: Option<PathBuf>,
+        /// Why not.
+        cause: io::Error,
+    },
+    /// [`Canceller::cancel`](super::Canceller::cancel) was called.
+    #[error("the conversion was cancelled")]
+    Cancelled,
+}
+
+impl From<io::Error> for ConvertError {
+    fn from(cause: io::Error) -> Self {
+        Self::Write { path: None, cause }
+    }
+}
