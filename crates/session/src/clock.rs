@@ -133,6 +133,11 @@ impl Clock {
         Self { wall_offset: Some(offset), ..self }
     }
 
+    /// An unnamed clock that counts ticks.
+    pub fn of_ticks() -> Self {
+        Self { counts_ticks: true, ..Self::default() }
+    }
+
     /// The same clock, after its ticks were converted to nanoseconds.
     #[must_use]
     pub fn in_nanoseconds(self) -> Self {

@@ -9,67 +9,137 @@ use tracemill_decode::stream::Block;
 
 /// The most bytes in a decompressed chunk. trace-cmd writes ten pages, and pages have at most 8 MiB.
 const MAX_CHUNK: u64 = 80 << 20;
+/// The most bytes in one decompressed chunk of every CPU together, since merging holds that much.
+const MAX_CHUNKS_IN_MEMORY: u64 = 640 << 20;
+/// The most that a CPU's data expands by, after its first chunk. Pages that hold one event each stay below half of it.
+const MAX_EXPANSION: u64 = 4096;
+
 const CHUNK: &str = "a compressed chunk";
-
 /// The two sizes before a chunk's bytes.
-#[derive(Clone, Copy, Debug)]
-struct Header {
-    offset: u64,
-    packed_len: u32,
-    plain_len: u32,
+const SIZES: u64 = 8;
+/// The sizes, and enough of the bytes to recognise the compression.
+const LEAD: usize = 12;
+/// How much is read at a time in search of the next chunk.
+const SEARCH_STEP: u64 = 64 << 10;
+
+/// A stretch of a CPU's data.
+#[derive(Clone, Debug)]
+enum Piece {
+    Chunk { offset: u64, packed_len: u32, plain_len: u32 },
+    Damaged(Box<Damage>),
 }
 
-impl Header {
-    fn end(&self) -> u64 {
-        self.offset + 8 + u64::from(self.packed_len)
-    }
+/// The pieces found so far. Each chunk says where the next starts, so they are indexed as far as they are read.
+#[derive(Debug, Default)]
+struct Index {
+    pieces: Vec<Piece>,
+    /// Where the next piece starts; `None` after the last.
+    next: Option<u64>,
+    plain_total: u64,
 }
 
-/// One CPU's chunks. Each says where the next starts, so they are indexed as far as they are read.
+/// One CPU's chunks.
 #[derive(Debug)]
 pub(crate) struct CompressedChunks {
     start: Reader,
+    /// Where the chunks end, give or take the count: writers differ on whether a CPU's size includes it.
+    end: u64,
     compression: Compression,
     count: usize,
-    headers: Mutex<Vec<Header>>,
+    max_chunk: u64,
+    index: Mutex<Index>,
 }
 
 impl CompressedChunks {
-    /// The chunks at `start`. Writers differ on whether a CPU's size includes the count, so the count drives the walk.
-    pub(crate) fn new(mut start: Reader, compression: Compression) -> Result<Self, Error> {
+    /// The chunks in the `size` bytes at `start`, of one of `cpus` that are read at the same time.
+    pub(crate) fn new(mut start: Reader, size: u64, compression: Compression, cpus: usize) -> Result<Self, Error> {
+        let end = start.offset.saturating_add(size);
         let count = start.read::<u32>(CHUNK)? as usize;
-        Ok(Self { start, compression, count, headers: Mutex::default() })
+        let max_chunk = (MAX_CHUNKS_IN_MEMORY / cpus.max(1) as u64).min(MAX_CHUNK);
+        let index = Mutex::new(Index { next: Some(start.offset), ..Index::default() });
+        Ok(Self { start, end, compression, count, max_chunk, index })
     }
 
-    /// The header of chunk `index`. After one that cannot be read, there are no more.
-    fn header(&self, index: usize) -> Option<Result<Header, Error>> {
-        let mut headers = self.headers.lock().unwrap_or_else(PoisonError::into_inner);
-        while headers.len() <= index && headers.len() < self.count {
-            match self.read_header(headers.last().map_or(self.start.offset, Header::end)) {
-                Ok(header) => headers.push(header),
-                Err(error) => return (headers.len() == index).then_some(Err(error)),
-            }
+    /// Where the stated number of chunks ends. An error if they are not all there.
+    pub(crate) fn stated_end(&self) -> Result<u64, Error> {
+        (0..self.count).try_fold(self.start.offset, |offset, _| {
+            let (packed_len, _) = self.sizes_at(offset)?.ok_or(ErrorKind::Expected(CHUNK).at(offset))?;
+            let mut after = self.start.at(offset);
+            after.skip(SIZES + u64::from(packed_len), CHUNK).map(|_| after.offset)
+        })
+    }
+
+    fn piece(&self, number: usize) -> Option<Piece> {
+        let mut index = self.index.lock().unwrap_or_else(PoisonError::into_inner);
+        while index.pieces.len() <= number {
+            // Either the count or the size could be the damaged one, so the walk goes on until both are used up.
+            let offset = index.next.filter(|&next| next < self.end || index.pieces.len() < self.count)?;
+            let (piece, next) = match self.read_piece(offset, &mut index) {
+                Ok((piece, next)) => (piece, Some(next)),
+                Err(error) => (Piece::Damaged(Box::new(error.into())), None),
+            };
+            index.pieces.push(piece);
+            index.next = next;
         }
-        headers.get(index).copied().map(Ok)
+        index.pieces.get(number).cloned()
     }
 
-    fn read_header(&self, offset: u64) -> Result<Header, Error> {
-        let mut reader = self.start.at(offset);
-        let sizes = reader.take(8, CHUNK)?;
-        let (Some(packed_len @ 1..), Some(plain_len)) = (reader.order.read(&sizes, 0), reader.order.read(&sizes, 4))
-        else {
-            return Err(ErrorKind::Expected(CHUNK).at(offset));
+    /// The piece at `offset`, and where the next starts. After an error there is none.
+    fn read_piece(&self, offset: u64, index: &mut Index) -> Result<(Piece, u64), Error> {
+        let Some((packed_len, plain_len)) = self.sizes_at(offset)? else {
+            // The chunk before may have misstated its length, so the search starts inside it.
+            let from = if let Some(&Piece::Chunk { offset, .. }) = index.pieces.last() { offset } else { offset };
+            return self.skip_to_next_chunk(from);
         };
-        reader.skip(u64::from(packed_len), CHUNK)?;
-        Ok(Header { offset, packed_len, plain_len })
+        let next = offset + SIZES + u64::from(packed_len);
+        if next > self.start.storage.len() || (offset < self.end && next > self.end.saturating_add(4)) {
+            let cut = self.end > self.start.storage.len();
+            return self
+                .skip_to_next_chunk(offset)
+                .map_err(|error| if cut { self.start.truncated(CHUNK) } else { error });
+        }
+        if u64::from(plain_len) <= self.max_chunk {
+            let allowed = (next - self.start.offset).saturating_mul(MAX_EXPANSION).saturating_add(self.max_chunk);
+            let total =
+                ErrorKind::check_limit("a CPU's decompressed data", index.plain_total + u64::from(plain_len), allowed);
+            index.plain_total = total.map_err(|kind| kind.at(offset))?;
+        }
+        Ok((Piece::Chunk { offset, packed_len, plain_len }, next))
     }
 
-    fn unpack(&self, header: Header, block: &mut Block) -> Result<(), Error> {
-        let here = |kind: ErrorKind| kind.at(header.offset);
-        let plain_len = ErrorKind::check_limit("the size of a chunk", header.plain_len.into(), MAX_CHUNK);
-        block.resize(plain_len.map_err(here)? as usize);
-        let packed = self.start.at(header.offset + 8).take(header.packed_len.into(), CHUNK)?;
-        self.compression.decompress(&packed, block).map_err(here)
+    /// The damage from `offset` up to the next thing that looks like a chunk.
+    fn skip_to_next_chunk(&self, offset: u64) -> Result<(Piece, u64), Error> {
+        let fault = || ErrorKind::Expected(CHUNK).at(offset);
+        let end = self.end.min(self.start.storage.len());
+        // Steps start small, so that many short gaps cost no more than one long one.
+        let (mut from, mut step) = (offset + 1, 64);
+        while from < end {
+            let bytes = self.start.storage.read_vec(from, step.min(end - from) + LEAD as u64 - 1);
+            let bytes = bytes.map_err(|error| ErrorKind::Io(error).at(from))?;
+            if let Some(found) = bytes.windows(LEAD).position(|lead| self.sizes(lead).is_some()) {
+                let next = from + found as u64;
+                return Ok((Piece::Damaged(Box::new(Damage::from(fault()).with_skipped(next - offset))), next));
+            }
+            (from, step) = (from + step, (2 * step).min(SEARCH_STEP));
+        }
+        Err(fault())
+    }
+
+    fn sizes_at(&self, offset: u64) -> Result<Option<(u32, u32)>, Error> {
+        Ok(self.sizes(&self.start.at(offset).take(LEAD as u64, CHUNK)?))
+    }
+
+    /// The packed and plain length, if `lead` starts a chunk.
+    fn sizes(&self, lead: &[u8]) -> Option<(u32, u32)> {
+        let sizes = self.start.order.read(lead, 0).zip(self.start.order.read(lead, 4));
+        sizes.filter(|&(packed, plain)| packed != 0 && plain != 0 && self.compression.starts(&lead[SIZES as usize..]))
+    }
+
+    fn unpack(&self, offset: u64, packed_len: u32, plain_len: u32, block: &mut Block) -> Result<(), Error> {
+        let plain_len = ErrorKind::check_limit("the size of a chunk", plain_len.into(), self.max_chunk);
+        block.resize(plain_len.map_err(|kind| kind.at(offset))? as usize);
+        let packed = self.start.at(offset + SIZES).take(packed_len.into(), CHUNK)?;
+        self.compression.decompress(&packed, block).map_err(|kind| kind.at(offset))
     }
 }
 
@@ -79,12 +149,12 @@ impl Chunks for CompressedChunks {
     }
 
     fn read(&self, index: usize, block: &mut Block) -> Option<Chunk> {
-        let damage = match self.header(index)? {
-            Ok(header) => match self.unpack(header, block) {
-                Ok(()) => return Some(Chunk::new(header.offset, None)),
-                Err(error) => Damage::from(error).with_skipped(header.end() - header.offset),
+        let damage = match self.piece(index)? {
+            Piece::Chunk { offset, packed_len, plain_len } => match self.unpack(offset, packed_len, plain_len, block) {
+                Ok(()) => return Some(Chunk::new(offset, None)),
+                Err(error) => Damage::from(error).with_skipped(SIZES + u64::from(packed_len)),
             },
-            Err(error) => Damage::from(error),
+            Piece::Damaged(damage) => *damage,
         };
         block.resize(0);
         Some(Chunk::new(damage.offset, Some(damage)))

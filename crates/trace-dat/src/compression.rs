@@ -26,6 +26,16 @@ impl Compression {
         }
     }
 
+    /// Whether `bytes` start as this compression's data does.
+    pub(crate) fn starts(self, bytes: &[u8]) -> bool {
+        match (self, bytes) {
+            (Self::Zstd, [0x28, 0xb5, 0x2f, 0xfd, ..]) => true,
+            // RFC 1950: deflate, and a header that is a multiple of 31.
+            (Self::Zlib, &[method, flags, ..]) => method & 0x8f == 8 && u16::from_be_bytes([method, flags]) % 31 == 0,
+            _ => false,
+        }
+    }
+
     /// Decompresses `packed`, which must give exactly as many bytes as `plain` holds.
     #[cfg_attr(not(any(feature = "zlib", feature = "zstd")), expect(unused_variables))]
     pub(crate) fn decompress(self, packed: &[u8], plain: &mut [u8]) -> Result<(), ErrorKind> {

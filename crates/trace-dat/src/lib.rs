@@ -18,10 +18,14 @@
 
 mod chunks;
 mod compression;
+mod cpu_stats;
 mod error;
+mod extents;
 mod file;
+mod latency;
 mod options;
 mod page_size;
+mod pages;
 mod reader;
 mod time;
 mod v6;

@@ -1,56 +1,110 @@
 //! Version 6: the tracing data, options, and a table of each CPU's pages, one after another.
 
-use crate::file::{self, BufferInfo, CpuData, LatencyText, TraceDat};
+use crate::file::{self, BufferInfo, CpuData, TraceDat};
+use crate::latency::LatencyText;
 use crate::reader::{MAX_CPUS, MAX_SECTION, Reader, Section};
 use crate::{Error, ErrorKind, OptionId};
+use std::collections::BTreeMap;
 use tracefs_format::tracing_data::{self, Headers};
-use tracefs_format::{FormatSet, HeaderPage, parse_trace_clock};
+use tracefs_format::{FormatSet, parse_trace_clock};
 use tracemill_session::Cursor;
 
 const OPTIONS: &[u8] = b"options  \0";
 const LATENCY: &[u8] = b"latency  \0";
 const FLYRECORD: &[u8] = b"flyrecord\0";
+const TAG_SIZE: u64 = 10;
+const TABLE: &str = "its table of CPUs";
+
+/// The most entries in the tables of all buffers together.
+const MAX_TABLE_ENTRIES: u64 = 1 << 18;
 
 /// Reads what follows the start of the file, at which `reader` stands.
 pub(crate) fn open(mut reader: Reader, page_size: u32) -> Result<TraceDat, Error> {
-    let (header_page, formats) = read_formats(&mut reader)?;
-    let mut file = TraceDat::new(reader.clone(), 6, header_page, formats);
-    file.kallsyms = Some(reader.skip_sized::<u32>("its symbols")?);
-    file.printk_formats = Some(reader.skip_sized::<u32>("its printk formats")?);
-    file.cmdlines = Some(reader.skip_sized::<u64>("its task names")?);
-    let cpu_count = reader.read::<u32>("its header")?;
-    ErrorKind::check_limit("the number of CPUs", cpu_count.into(), MAX_CPUS)
-        .map_err(|kind| kind.at(reader.offset - 4))?;
-    file.cpu_count = Some(cpu_count);
-
-    if reader.clone().take(10, "its header")? == OPTIONS {
-        reader.offset += 10;
-        read_options(&mut reader, &mut file)?;
+    let page = parse_ahead(&mut reader, 4 << 10, Headers::parse)?.page;
+    let mut file = TraceDat::new(reader.clone(), 6, page_size, page, FormatSet::new());
+    if let Err(error) = read_rest(reader.clone(), &mut file) {
+        // One bad size hides all that follows it, but the table can still be found by its tag.
+        if !salvage(reader, &mut file) {
+            return Err(error);
+        }
+        let Error { offset, kind } = error;
+        let kind =
+            if let ErrorKind::Truncated(_) = kind { ErrorKind::Expected("sizes that fit the file") } else { kind };
+        file.damage.push(kind.at(offset).into());
     }
-    // The start holds the system's page size. That of the ring buffer can be a multiple.
-    let page_size = page_size.max(header_page.page_size.try_into().unwrap_or(u32::MAX));
-    read_buffer(reader.clone(), None, page_size, &mut file)?;
 
     let instances = file.options.payloads(OptionId::BUFFER).filter_map(|payload| {
-        let mut cursor = Cursor::new(payload, reader.order);
+        let mut cursor = Cursor::new(payload, file.byte_order());
         Some((cursor.read::<u64>().ok()?, file::name(cursor.take_c_str().ok()?)))
     });
-    for (offset, name) in instances.collect::<Vec<_>>() {
-        if let Err(error) = read_buffer(reader.at(offset), name, page_size, &mut file) {
+    let instances: BTreeMap<_, _> = instances.collect();
+    let entries = instances.len() as u64 * u64::from(file.cpu_count.unwrap_or(0));
+    ErrorKind::check_limit("the number of CPUs in all instances", entries, MAX_TABLE_ENTRIES)
+        .map_err(|kind| kind.at(0))?;
+    for (offset, name) in instances {
+        if let Err(error) = read_buffer(file.reader.at(offset), name, &mut file) {
             file.damage.push(error.into());
         }
     }
     Ok(file)
 }
 
-/// Reads the first three parts. Their length is not stated, so a prefix of the file is tried and then a longer one.
-fn read_formats(reader: &mut Reader) -> Result<(HeaderPage, FormatSet), Error> {
-    let mut len = 4 << 20;
+/// Reads from the formats to the top-level buffer's table.
+fn read_rest(mut reader: Reader, file: &mut TraceDat) -> Result<(), Error> {
+    let long_size = file.long_size();
+    parse_ahead(&mut reader, 2 << 20, |cursor| {
+        file.formats = FormatSet::new();
+        tracing_data::parse_ftrace_formats(cursor, long_size, &mut file.formats)?;
+        tracing_data::parse_event_formats(cursor, long_size, &mut file.formats)
+    })?;
+    file.kallsyms = Some(reader.skip_sized::<u32>("its symbols")?);
+    file.printk_formats = Some(reader.skip_sized::<u32>("its printk formats")?);
+    file.cmdlines = Some(reader.skip_sized::<u64>("its task names")?);
+    read_from_cpu_count(reader, file)
+}
+
+fn read_from_cpu_count(mut reader: Reader, file: &mut TraceDat) -> Result<(), Error> {
+    let cpu_count = reader.read::<u32>("its header")?;
+    ErrorKind::check_limit("the number of CPUs", cpu_count.into(), MAX_CPUS)
+        .map_err(|kind| kind.at(reader.offset - 4))?;
+    file.cpu_count = Some(cpu_count);
+    if reader.clone().take(TAG_SIZE, "its header")? == OPTIONS {
+        reader.offset += TAG_SIZE;
+        read_options(&mut reader, file)?;
+    }
+    read_buffer(reader, None, file)
+}
+
+/// Looks for the tags that follow the tracing data, and reads on from there. Says whether that gave a buffer.
+fn salvage(start: Reader, file: &mut TraceDat) -> bool {
+    let Some(table) = find(&start, FLYRECORD, MAX_SECTION) else { return false };
+    let first_tag = find(&start, OPTIONS, table - start.offset).unwrap_or(table);
+    file.options = Default::default();
+    read_from_cpu_count(start.at(first_tag - 4), file).is_ok()
+        || (file.cpu_count.is_some() && read_buffer(start.at(table), None, file).is_ok())
+}
+
+/// Where `tag` first starts in the `len` bytes from `start`.
+fn find(start: &Reader, tag: &[u8], len: u64) -> Option<u64> {
+    const STEP: u64 = 1 << 20;
+    let end = start.offset.saturating_add(len).min(start.storage.len());
+    (start.offset..end).step_by(STEP as usize).find_map(|offset| {
+        let bytes = start.storage.read_vec(offset, STEP.min(end - offset) + TAG_SIZE - 1).ok()?;
+        Some(offset + memchr::memmem::find(&bytes, tag)? as u64)
+    })
+}
+
+/// Parses parts whose length is not stated: from the next `len` bytes, or if they are too few, from more.
+fn parse_ahead<T>(
+    reader: &mut Reader,
+    mut len: u64,
+    mut parse: impl FnMut(&mut Cursor<'_>) -> Result<T, tracing_data::Error>,
+) -> Result<T, Error> {
     loop {
         let available = reader.storage.len() - reader.offset;
         let bytes = reader.clone().take(available.min(len), "its formats")?;
         let mut cursor = Cursor::new(&bytes, reader.order);
-        match parse_formats(&mut cursor) {
+        match parse(&mut cursor) {
             Ok(parsed) => {
                 reader.offset += cursor.position() as u64;
                 return Ok(parsed);
@@ -64,41 +118,36 @@ fn read_formats(reader: &mut Reader) -> Result<(HeaderPage, FormatSet), Error> {
     }
 }
 
-fn parse_formats(cursor: &mut Cursor<'_>) -> Result<(HeaderPage, FormatSet), tracing_data::Error> {
-    let (page, mut formats) = (Headers::parse(cursor)?.page, FormatSet::new());
-    tracing_data::parse_ftrace_formats(cursor, page.long_size, &mut formats)?;
-    tracing_data::parse_event_formats(cursor, page.long_size, &mut formats)?;
-    Ok((page, formats))
-}
-
 fn read_options(reader: &mut Reader, file: &mut TraceDat) -> Result<(), Error> {
+    let start = reader.offset;
     loop {
         // Here the option that ends the list has no size.
         let id = OptionId(reader.read("its options")?);
         if id == OptionId::DONE {
             return Ok(());
         }
-        let payload = reader.skip_sized::<u32>("its options")?.load()?;
-        file.options.push(id, payload, reader.offset)?;
+        let payload = reader.skip_sized::<u32>("its options")?;
+        ErrorKind::check_limit("the size of all options", reader.offset - start, MAX_SECTION / 4)
+            .map_err(|kind| kind.at(start))?;
+        file.options.push(id, payload.load()?, reader.offset)?;
     }
 }
 
 /// Reads a tag and the table or text after it.
-fn read_buffer(mut reader: Reader, instance: Option<String>, page_size: u32, file: &mut TraceDat) -> Result<(), Error> {
+fn read_buffer(mut reader: Reader, instance: Option<String>, file: &mut TraceDat) -> Result<(), Error> {
     let offset = reader.offset;
-    match reader.take(10, "its table of CPUs")?.as_slice() {
+    match reader.take(TAG_SIZE, TABLE)?.as_slice() {
         LATENCY => {
             let len = reader.storage.len() - reader.offset;
-            let text = Section { start: reader, len, compression: None, size_prefix: 0 };
-            file.latency_text = Some(LatencyText::Plain(text));
+            file.latency_text = Some(LatencyText(Section { start: reader, len, compression: None, size_prefix: 0 }));
         }
         FLYRECORD => {
-            let entry = |cpu| {
-                Ok(CpuData { cpu, offset: reader.read("its table of CPUs")?, size: reader.read("its table of CPUs")? })
-            };
-            let cpus = (0..file.cpu_count.unwrap_or(0)).map(entry).collect::<Result<_, Error>>()?;
-            let clock = read_clock(reader, file);
-            let layout = file.layout(page_size).map_err(|kind| kind.at(offset))?;
+            let table = reader.take(16 * u64::from(file.cpu_count.unwrap_or(0)), TABLE)?;
+            let mut table = Cursor::new(&table, reader.order);
+            let cpus =
+                (0..).map_while(|cpu| Some(CpuData { cpu, offset: table.read().ok()?, size: table.read().ok()? }));
+            let (cpus, clock) = (cpus.collect(), read_clock(reader, file));
+            let layout = file.layout(file.top_level_page_size()).map_err(|kind| kind.at(offset))?;
             file.buffers.push(BufferInfo { instance, clock, layout, compressed: false, cpus });
         }
         _ => return Err(ErrorKind::Expected("`flyrecord` or `latency`").at(offset)),

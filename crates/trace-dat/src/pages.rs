@@ -1,0 +1,113 @@
+//! From an opened file to pages that can be decoded.
+
+use crate::chunks::CompressedChunks;
+use crate::cpu_stats::{self, BufferStats};
+use crate::reader::Section;
+use crate::time::Corrections;
+use crate::{BufferInfo, CpuData, Error, TraceDat, page_size};
+use std::collections::BTreeSet;
+use std::sync::{Arc, PoisonError};
+use tracefs_format::{parse_cmdlines, parse_kallsyms, parse_printk_formats};
+use tracemill_decode::pages::{Chunks, CpuPages, PageMerge, PageSet, StoredPages};
+use tracemill_decode::{Context, Damage};
+use tracemill_session::{Buffer, Clock, ClockId, Lazy, Session, Tasks};
+
+impl TraceDat {
+    /// The file's events in time order.
+    pub fn source(&self, context: &Context) -> PageMerge {
+        PageMerge::new(self.pages(context), context)
+    }
+
+    /// The file's pages, with all that is needed to decode them.
+    pub fn pages(&self, context: &Context) -> PageSet {
+        let mut set = PageSet::new(self.formats.clone());
+        set.damage.clone_from(&self.damage);
+        let session = context.complete_session(self.session(&mut set.damage));
+        let corrections = Corrections::new(&self.options, self.byte_order());
+        let ticking = |stats: BufferStats| stats.instance.filter(|_| stats.counts_ticks);
+        let ticking: BTreeSet<_> = cpu_stats::by_buffer(&self.options).into_iter().filter_map(ticking).collect();
+        let has_data = |data: &&CpuData| data.size != 0;
+        let cpu_count = self.buffers.iter().flat_map(|info| &info.cpus).filter(has_data).count();
+
+        for info in &self.buffers {
+            let mut clock = Clock::new(info.clock.as_ref().and_then(|name| ClockId::from_name(name.as_bytes())));
+            // `trace-cmd extract` states the top-level clock for every instance.
+            if !clock.counts_ticks() && info.instance.as_ref().is_some_and(|name| ticking.contains(name)) {
+                clock = Clock::of_ticks();
+            }
+            let buffer = Arc::new(Buffer::new(session.clone(), info.instance.clone(), corrections.clock(clock)));
+            for data in info.cpus.iter().filter(has_data) {
+                match self.cpu_pages(&buffer, info, data, cpu_count) {
+                    Ok(mut pages) => {
+                        pages.correction = corrections.for_cpu(data.cpu);
+                        set.cpus.push(pages);
+                    }
+                    Err(error) => set.damage.push(error.into()),
+                }
+            }
+            set.buffers.push(buffer);
+        }
+        if set.buffers.is_empty() {
+            set.buffers.push(Arc::new(Buffer::new(session, None, Clock::default())));
+        }
+        set
+    }
+
+    /// Takes the faults found so far in symbols, printk formats and BTF.
+    ///
+    /// These are loaded when an event first needs them, and count as empty if that fails, so their faults have no place
+    /// among the items.
+    pub fn take_table_damage(&self) -> Vec<Damage> {
+        std::mem::take(&mut self.table_damage.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn cpu_pages(
+        &self,
+        buffer: &Arc<Buffer>,
+        info: &BufferInfo,
+        data: &CpuData,
+        cpu_count: usize,
+    ) -> Result<CpuPages, Error> {
+        let layout = |chunks: &dyn Chunks| match info.instance {
+            Some(_) => page_size::infer(info.layout, chunks),
+            None => info.layout,
+        };
+        Ok(if info.compressed {
+            let chunks = CompressedChunks::new(self.reader.at(data.offset), data.size, self.compression, cpu_count)?;
+            CpuPages::new(buffer.clone(), data.cpu, layout(&chunks), chunks)
+        } else {
+            let stored = |layout| StoredPages::new(self.reader.storage.clone(), data.offset, data.size, layout);
+            let layout = layout(&stored(info.layout));
+            CpuPages::new(buffer.clone(), data.cpu, layout, stored(layout))
+        })
+    }
+
+    fn session(&self, damage: &mut Vec<Damage>) -> Session {
+        let mut session = Session::new(self.byte_order(), self.long_size());
+        let uname = |index| self.uname()?.split(' ').nth(index).map(String::from);
+        session.set_release(uname(2));
+        session.set_arch(uname(3));
+        session.set_cpu_count(self.cpu_count);
+        let mut tasks = Tasks::new();
+        match self.cmdlines.as_ref().map(Section::load).transpose() {
+            Ok(text) => parse_cmdlines(&text.unwrap_or_default(), &mut tasks),
+            Err(error) => damage.push(error.into()),
+        }
+        session.set_tasks(tasks);
+        session.set_symbols(self.table(&self.kallsyms, |text| parse_kallsyms(&text)));
+        session.set_strings(self.table(&self.printk_formats, |text| parse_printk_formats(&text)));
+        session.set_btf(self.table(&self.btf, |btf| btf));
+        session
+    }
+
+    fn table<T: Default + 'static>(&self, section: &Option<Section>, parse: fn(Vec<u8>) -> T) -> Lazy<T> {
+        let Some(section) = section.clone() else { return Lazy::default() };
+        let damage = self.table_damage.clone();
+        Lazy::new(move || {
+            section.load().map(parse).unwrap_or_else(|error| {
+                damage.lock().unwrap_or_else(PoisonError::into_inner).push(error.into());
+                T::default()
+            })
+        })
+    }
+}
