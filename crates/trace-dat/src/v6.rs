@@ -139,6 +139,10 @@ fn read_buffer(mut reader: Reader, instance: Option<String>, file: &mut TraceDat
     match reader.take(TAG_SIZE, TABLE)?.as_slice() {
         LATENCY => {
             let len = reader.storage.len() - reader.offset;
+            // Its length is not stated, but the kernel ends every line.
+            if reader.at(reader.storage.len() - 1).take(1, "its text")? != b"\n" {
+                file.damage.push(reader.truncated("its text").into());
+            }
             file.latency_text = Some(LatencyText(Section { start: reader, len, compression: None, size_prefix: 0 }));
         }
         FLYRECORD => {

@@ -15,6 +15,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod btf;
 pub mod convert;
 mod damage_log;
 mod error;
@@ -25,6 +26,7 @@ mod stats;
 mod threads;
 mod trace;
 
+pub use btf::printer;
 pub use damage_log::{DamageGroup, DamageLog};
 pub use error::{Error, OpenError};
 pub use input::{Input, Opened};
