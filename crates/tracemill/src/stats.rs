@@ -1,6 +1,6 @@
 //! Counting what a trace holds.
 
-use crate::{DescTable, Item, Loss, Trace};
+use crate::{DescTable, Event, EventDesc, Item, Loss, Trace};
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use tracemill_decode::stream::Counts;
@@ -11,7 +11,7 @@ use tracemill_decode::stream::Counts;
 pub struct Stats {
     /// The number of events.
     pub events: u64,
-    /// The events of each name.
+    /// The events of each name, which for an EventHeader event is `Provider:Name`.
     pub by_event: BTreeMap<String, u64>,
     /// The events on each CPU.
     pub by_cpu: BTreeMap<u32, u64>,
@@ -37,11 +37,16 @@ impl Trace {
         // Indexed by CPU, up to the most that a kernel can have. Any other number is from a damaged sample.
         let mut by_cpu = vec![0; 8192];
         let (mut first, mut last) = (u64::MAX, 0);
+        let mut name = String::new();
         let mut items = self.items();
         while let Some(item) = items.next() {
             match item {
                 Item::Event(event) => {
-                    *by_desc.get_or_insert_with(event.desc(), || 0) += 1;
+                    let tally = by_desc.get_or_insert_with(event.desc(), || Tally::new(event.desc()));
+                    tally.events += 1;
+                    if tally.is_event_header {
+                        count_by_own_name(&event, &mut name, &mut stats.by_event);
+                    }
                     if let Some(cpu) = event.cpu() {
                         *by_cpu.get_mut(cpu as usize).unwrap_or_else(|| stats.by_cpu.entry(cpu).or_default()) += 1;
                     }
@@ -53,11 +58,37 @@ impl Trace {
                 _ => {}
             }
         }
-        for (desc, count) in by_desc.iter() {
-            stats.events += count;
-            *stats.by_event.entry(desc.name().into()).or_default() += count;
+        for (desc, tally) in by_desc.iter() {
+            stats.events += tally.events;
+            if !tally.is_event_header {
+                *stats.by_event.entry(desc.name().into()).or_default() += tally.events;
+            }
         }
         stats.by_cpu.extend((0..).zip(by_cpu).filter(|&(_, count)| count != 0));
         Stats { time_span: (first <= last).then_some(first..=last), counts: self.counts(), ..stats }
+    }
+}
+
+/// The events of one descriptor.
+struct Tally {
+    events: u64,
+    is_event_header: bool,
+}
+
+impl Tally {
+    fn new(desc: &EventDesc) -> Self {
+        Self { events: 0, is_event_header: desc.is_event_header() }
+    }
+}
+
+/// Counts an event whose name is not its descriptor's. `name` is only room to spell it out.
+#[inline(never)]
+fn count_by_own_name(event: &Event<'_>, name: &mut String, by_event: &mut BTreeMap<String, u64>) {
+    name.clear();
+    let own = event.name();
+    name.extend(own.system().into_iter().flat_map(|system| [system, ":"]).chain([own.event()]));
+    match by_event.get_mut(name.as_str()) {
+        Some(count) => *count += 1,
+        None => _ = by_event.insert(name.clone(), 1),
     }
 }

@@ -1,39 +1,36 @@
 //! One JSON object for each event or loss.
 
+mod event_header;
+mod keys;
+mod options;
+mod sample;
+mod task;
+mod template;
 mod value;
 
-use crate::{Render, wall::WallWriter};
-use tracemill_decode::emit::{self, Fragment};
-use tracemill_decode::{Buffer, DescTable, Event, EventDesc, Item, Loss};
+pub use options::{JsonKey, UnknownJsonKey};
 
-/// Renders JSON lines. A key whose value is unknown is left out, and a field that cannot be read is `null`.
+use crate::{Render, wall::WallWriter};
+use event_header::Schemas;
+use options::Options;
+use std::fmt::Display;
+use task::Tasks;
+use template::{Body, Template};
+use tracemill_decode::{Buffer, DescTable, Event, Item, Loss, emit};
+use tracemill_print_fmt::Printer;
+
+/// Renders JSON lines. A key whose value is unknown is left out. A field that cannot be read is `null`, and the key
+/// `error` then says why.
 #[derive(Clone, Debug, Default)]
 pub struct JsonLines {
+    options: Options,
     wall: Option<WallWriter>,
+    printer: Option<Printer>,
+    /// The kernel's text for the current event, before it is escaped.
+    text: Vec<u8>,
     templates: DescTable<Template>,
-}
-
-/// The constant text of one type of event.
-#[derive(Clone, Debug)]
-struct Template {
-    name: Fragment,
-    keys: Vec<Fragment>,
-}
-
-impl Template {
-    fn new(desc: &EventDesc) -> Self {
-        let fragment = |before: &str, name: &str, after: &str| {
-            let mut text = Vec::from(before);
-            value::string(name.as_bytes(), &mut text);
-            text.extend_from_slice(after.as_bytes());
-            Fragment::new(&text)
-        };
-        let fields = desc.format().map_or(&[][..], |format| format.fields()).iter().enumerate();
-        Self {
-            name: fragment("\"event\":", desc.name(), ""),
-            keys: fields.map(|(index, field)| fragment(if index == 0 { "" } else { "," }, field.name(), ":")).collect(),
-        }
-    }
+    schemas: Schemas,
+    tasks: Tasks,
 }
 
 impl JsonLines {
@@ -48,46 +45,90 @@ impl JsonLines {
         Self { wall: on.then(WallWriter::default), ..self }
     }
 
+    /// Adds the key `text`: what the kernel prints after the event's name.
+    #[must_use]
+    pub fn text(self, printer: Printer) -> Self {
+        Self { printer: Some(printer), ..self }
+    }
+
+    /// Adds the key `source`: the index of the item's input among those that are merged.
+    #[must_use]
+    pub fn source(self, on: bool) -> Self {
+        self.with(|options| options.source = on)
+    }
+
+    /// Adds the key `common`: the fields that start every tracepoint's record.
+    #[must_use]
+    pub fn common_fields(self, on: bool) -> Self {
+        self.with(|options| options.common_fields = on)
+    }
+
+    /// Keeps the attributes and the tag of an EventHeader field in its key, as in `size;unit=bytes;tag=0x12`.
+    #[must_use]
+    pub fn field_tags(self, on: bool) -> Self {
+        self.with(|options| options.field_tags = on)
+    }
+
+    /// Writes times, periods and 64-bit integer fields as strings, for readers that hold every number in a double.
+    #[must_use]
+    pub fn int64_as_strings(self, on: bool) -> Self {
+        self.with(|options| options.int64_as_strings = on)
+    }
+
+    /// Leaves `keys` out.
+    #[must_use]
+    pub fn omit(self, keys: impl IntoIterator<Item = JsonKey>) -> Self {
+        self.with(|options| keys.into_iter().for_each(|key| options.omit(key)))
+    }
+
+    /// Changes the options, and forgets the text that was prepared with the old ones.
+    fn with(self, change: impl FnOnce(&mut Options)) -> Self {
+        let Self { mut options, wall, printer, .. } = self;
+        change(&mut options);
+        Self { options, wall, printer, ..Self::default() }
+    }
+
     fn event(&mut self, event: &Event<'_>, out: &mut Vec<u8>) {
         self.place(event.buffer(), event.timestamp(), event.cpu(), out);
-        number(b"\"tid\":", event.tid().map(u64::from), out);
-        number(b"\"pid\":", event.pid().map(u64::from), out);
-        if let Some(comm) = event.comm() {
-            out.extend_from_slice(b"\"comm\":");
-            value::string(comm.as_bytes(), out);
-            out.push(b',');
-        }
-        // A tracepoint's sample has these too, but they only repeat where the tracepoint is and that it fired once.
-        if let Some(sample) = event.perf_sample().filter(|_| event.desc().format_id().is_none()) {
-            if let Some(ip) = sample.ip() {
-                out.extend_from_slice(b"\"ip\":");
-                value::pointer(ip, out);
-                out.push(b',');
-            }
-            number(b"\"period\":", sample.period(), out);
-        }
+        let options = &self.options;
+        self.tasks.write(event, options, out);
 
-        let template = self.templates.get_or_insert_with(event.desc(), || Template::new(event.desc()));
-        template.name.append_to(out);
-        out.extend_from_slice(b",\"fields\":{");
-        for (key, (_, value)) in template.keys.iter().zip(event.fields()) {
-            key.append_to(out);
-            match value {
-                Ok(value) => value::write(&value, out),
-                Err(_) => out.extend_from_slice(b"null"),
-            }
+        let template = self.templates.get_or_insert_with(event.desc(), || Template::new(event.desc(), options));
+        let mut fault = Fault::default();
+        if template.shows_sample {
+            sample::write(event, options, &mut fault, out);
         }
-        out.push(b'}');
-        if event.desc().format().is_none() && event.desc().format_id().is_some() {
-            out.extend_from_slice(b",\"raw\":\"");
-            emit::hex_bytes(event.payload(), out);
-            out.push(b'"');
+        match template.body {
+            Body::Fields => template.write(event, &mut fault, out),
+            Body::Raw => write_with_raw(template, event, &mut fault, out),
+            Body::EventHeader => match event.event_header() {
+                Some(Ok(header)) => self.schemas.write(&header, options, &mut fault, out),
+                malformed => {
+                    malformed.into_iter().filter_map(Result::err).for_each(|error| fault.note(error));
+                    write_with_raw(template, event, &mut fault, out);
+                }
+            },
+        }
+        if options.common_fields {
+            template.write_common(event, &mut fault, out);
+        }
+        if let Some(printer) = &mut self.printer {
+            self.text.clear();
+            printer.write(event, &mut self.text);
+            out.extend_from_slice(b",\"text\":");
+            value::string(&self.text, out);
+        }
+        if let Some(message) = fault.0 {
+            out.extend_from_slice(b",\"error\":");
+            value::string(message.as_bytes(), out);
         }
         out.extend_from_slice(b"}\n");
     }
 
+    #[inline(never)]
     fn loss(&mut self, loss: &Loss, out: &mut Vec<u8>) {
         self.place(&loss.buffer, loss.timestamp, loss.cpu, out);
+        value::member(b"\"since\":", loss.since, self.options.int64_as_strings, out);
         out.extend_from_slice(b"\"lost\":");
         match loss.count {
             Some(count) => emit::unsigned(count, out),
@@ -97,25 +138,32 @@ impl JsonLines {
     }
 
     /// Opens the object with the keys that say when and where.
-    #[inline]
+    #[inline(always)]
     fn place(&mut self, buffer: &Buffer, timestamp: Option<u64>, cpu: Option<u32>, out: &mut Vec<u8>) {
-        out.push(b'{');
-        number(b"\"ts\":", timestamp, out);
+        let options = &self.options;
+        match options.keep(JsonKey::Ts, timestamp) {
+            None => out.push(b'{'),
+            timestamp => value::member(b"{\"ts\":", timestamp, options.int64_as_strings, out),
+        }
         if let (Some(wall), Some(timestamp)) = (&mut self.wall, timestamp) {
             let start = out.len();
             out.extend_from_slice(b"\"wall\":\"");
             if wall.write(buffer.clock(), timestamp, out) { out.extend_from_slice(b"\",") } else { out.truncate(start) }
         }
-        if let Some(instance) = buffer.instance() {
+        if options.source {
+            value::member(b"\"source\":", Some(buffer.session().input() as u64), false, out);
+        }
+        if let Some(instance) = options.keep(JsonKey::Instance, buffer.instance()) {
             out.extend_from_slice(b"\"instance\":");
             value::string(instance.as_bytes(), out);
             out.push(b',');
         }
-        number(b"\"cpu\":", cpu.map(u64::from), out);
+        value::member(b"\"cpu\":", options.keep(JsonKey::Cpu, cpu).map(u64::from), false, out);
     }
 }
 
 impl Render for JsonLines {
+    #[inline]
     fn render(&mut self, item: &Item<'_>, out: &mut Vec<u8>) {
         match item {
             Item::Event(event) => self.event(event, out),
@@ -125,12 +173,21 @@ impl Render for JsonLines {
     }
 }
 
-/// Appends a key, a number and a comma, or nothing if there is no number.
-#[inline]
-fn number<const N: usize>(key: &[u8; N], value: Option<u64>, out: &mut Vec<u8>) {
-    if let Some(value) = value {
-        out.extend_from_slice(key);
-        emit::unsigned(value, out);
-        out.push(b',');
+/// Appends what the descriptor knows, and the bytes that it does not explain.
+#[inline(never)]
+fn write_with_raw(template: &Template, event: &Event<'_>, fault: &mut Fault, out: &mut Vec<u8>) {
+    template.write(event, fault, out);
+    out.extend_from_slice(b",\"raw\":");
+    value::quoted(out, |out| emit::hex_bytes(event.payload(), out));
+}
+
+/// The first thing that is wrong with an event.
+#[derive(Default)]
+struct Fault(Option<String>);
+
+impl Fault {
+    #[cold]
+    fn note(&mut self, error: impl Display) {
+        self.0.get_or_insert_with(|| error.to_string());
     }
 }

@@ -1,0 +1,53 @@
+//! Keys that are unique in their object.
+
+use super::value;
+use hashbrown::{HashMap, HashSet};
+use tracemill_decode::emit::Fragment;
+
+/// The text before the value of each of `names`: `opening` or a comma, the key, and a colon.
+///
+/// Most readers keep only one value for a key. So a repeated name becomes `name#2`, `name#3` and so on, passing over
+/// any such name that is taken.
+pub(super) fn keys(opening: &str, names: &[impl AsRef<str>]) -> Vec<Fragment> {
+    let taken: HashSet<&str> = names.iter().map(AsRef::as_ref).collect();
+    let mut uses = HashMap::<&str, usize>::new();
+    let key = |(index, name)| {
+        let mut text = Vec::from(if index == 0 { opening } else { "," });
+        let count = uses.entry(name).or_default();
+        let unique = loop {
+            *count += 1;
+            let key = if *count == 1 { name.into() } else { format!("{name}#{count}") };
+            if *count == 1 || !taken.contains(key.as_str()) {
+                break key;
+            }
+        };
+        value::string(unique.as_bytes(), &mut text);
+        text.push(b':');
+        Fragment::new(&text)
+    };
+    names.iter().map(AsRef::as_ref).enumerate().map(key).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+    use serde_json::{Map, Value};
+
+    proptest! {
+        #[test]
+        fn no_value_is_lost_and_first_uses_keep_their_names(names in prop::collection::vec("[a\"](#[23]){0,2}", 1..12)) {
+            let mut text = Vec::new();
+            for (index, key) in keys("{", &names).iter().enumerate() {
+                key.append_to(&mut text);
+                text.extend(index.to_string().bytes());
+            }
+            text.push(b'}');
+            let object: Map<String, Value> = serde_json::from_slice(&text).unwrap();
+            prop_assert_eq!(object.len(), names.len());
+            for name in &names {
+                prop_assert_eq!(&object[name], names.iter().position(|other| other == name).unwrap());
+            }
+        }
+    }
+}
