@@ -12,6 +12,7 @@ use tracemill_decode::Value;
 pub(super) enum Column {
     Leaf(Leaf),
     List(Box<Column>),
+    Struct(Columns),
 }
 
 impl From<Scalar> for Column {
@@ -42,11 +43,23 @@ impl Column {
         }
     }
 
+    /// Adds a struct as the value of a row.
+    pub(super) fn push_struct<'a>(&mut self, values: Option<impl Iterator<Item = Option<Value<'a>>>>) -> usize {
+        match (self, values) {
+            (Self::Struct(members), Some(values)) => members.push_members(values, Levels::default()),
+            (column, _) => column.push(None),
+        }
+    }
+
     fn push_at(&mut self, value: Option<&Value<'_>>, levels: Levels) -> usize {
         match (self, value) {
             (Self::Leaf(leaf), _) => leaf.push(value, levels),
             (Self::List(element), Some(Value::Array(elements))) => element.push_elements(elements.iter(), levels),
             (Self::List(element), _) => element.push_at(None, Levels { lists: levels.lists + 1, ..levels }),
+            (Self::Struct(members), Some(Value::Struct(values))) => {
+                members.push_members(values.fields().map(|(_, value)| value.ok()), levels)
+            }
+            (Self::Struct(members), _) => members.columns.iter_mut().map(|member| member.push_at(None, levels)).sum(),
         }
     }
 
@@ -70,6 +83,7 @@ impl Column {
                 let outer = group(name, Repetition::OPTIONAL).with_logical_type(Some(LogicalType::List));
                 outer.with_fields(vec![list.build()?.into()]).build()
             }
+            Self::Struct(members) => group(name, Repetition::OPTIONAL).with_fields(members.parquet_types()?).build(),
         };
         built.map(TypePtr::new)
     }
@@ -94,6 +108,12 @@ impl Columns {
             let collides = reserved.iter().any(|reserved| reserved.eq_ignore_ascii_case(name));
             self.add(&format!("{}{name}", if collides { "field_" } else { "" }), column);
         }
+    }
+
+    /// Adds the members of a struct that lies at `levels`.
+    fn push_members<'a>(&mut self, mut values: impl Iterator<Item = Option<Value<'a>>>, levels: Levels) -> usize {
+        let inner = Levels { definition: levels.definition + 1, ..levels };
+        self.columns.iter_mut().map(|member| member.push_at(values.next().flatten().as_ref(), inner)).sum()
     }
 
     /// The types. A name that repeats gets a number: DuckDB and Spark refuse repeats, even in another case.
@@ -121,6 +141,7 @@ impl Columns {
             match column {
                 Column::Leaf(leaf) => leaves.push(leaf),
                 Column::List(element) => unvisited.push(element),
+                Column::Struct(members) => unvisited.extend(members.columns.iter_mut().rev()),
             }
         }
         leaves

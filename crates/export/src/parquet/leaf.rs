@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use parquet::basic::{LogicalType, Repetition, Type as Physical};
 use parquet::column::writer::{ColumnWriter, ColumnWriterImpl};
-use parquet::data_type::{ByteArray, ByteArrayType};
+use parquet::data_type::{ByteArray, ByteArrayType, DataType};
 use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::Type;
 use std::mem::replace;
@@ -16,11 +16,16 @@ const STRING_BATCH: usize = 1024;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Scalar {
     Int { size: usize, signed: bool },
+    Bool,
+    F32,
+    F64,
     Text,
     Binary,
 }
 
 impl Scalar {
+    pub(super) const U8: Self = Self::Int { size: 1, signed: false };
+    pub(super) const U16: Self = Self::Int { size: 2, signed: false };
     pub(super) const U32: Self = Self::Int { size: 4, signed: false };
     pub(super) const U64: Self = Self::Int { size: 8, signed: false };
     pub(super) const I64: Self = Self::Int { size: 8, signed: true };
@@ -50,6 +55,9 @@ pub(super) struct Leaf {
 enum Values {
     Narrow(Vec<i32>),
     Wide(Vec<i64>),
+    Bools(Vec<bool>),
+    Floats(Vec<f32>),
+    Doubles(Vec<f64>),
     Strings { bytes: Vec<u8>, ends: Vec<usize> },
 }
 
@@ -58,6 +66,9 @@ impl Leaf {
         let values = match scalar {
             Scalar::Int { size: ..=4, .. } => Values::Narrow(Vec::new()),
             Scalar::Int { .. } => Values::Wide(Vec::new()),
+            Scalar::Bool => Values::Bools(Vec::new()),
+            Scalar::F32 => Values::Floats(Vec::new()),
+            Scalar::F64 => Values::Doubles(Vec::new()),
             Scalar::Text | Scalar::Binary => Values::Strings { bytes: Vec::new(), ends: Vec::new() },
         };
         Self { scalar, values, definitions: Vec::new(), repetitions: Vec::new() }
@@ -69,6 +80,9 @@ impl Leaf {
                 let physical = if size <= 4 { Physical::INT32 } else { Physical::INT64 };
                 (physical, Some(LogicalType::integer(8 * size as i8, signed)))
             }
+            Scalar::Bool => (Physical::BOOLEAN, None),
+            Scalar::F32 => (Physical::FLOAT, None),
+            Scalar::F64 => (Physical::DOUBLE, None),
             Scalar::Text => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
             Scalar::Binary => (Physical::BYTE_ARRAY, None),
         };
@@ -91,20 +105,18 @@ impl Leaf {
     fn push_value(&mut self, value: &Value<'_>) -> Option<usize> {
         // Parquet keeps unsigned integers in the bits of signed ones.
         let bits = || match *value {
-            Value::Int(value) => Some(value),
-            _ => value.as_u64().map(|value| value as i64),
+            Value::Uint(bits) | Value::Pointer(bits) | Value::Hex(bits) => Some(bits as i64),
+            _ => value.as_i64(),
         };
         match &mut self.values {
             Values::Narrow(values) => values.push(bits()? as i32),
             Values::Wide(values) => values.push(bits()?),
+            Values::Bools(values) => values.push(bits()? != 0),
+            Values::Floats(values) => values.push(value.as_f64()? as f32),
+            Values::Doubles(values) => values.push(value.as_f64()?),
             Values::Strings { bytes, ends } => {
                 let start = bytes.len();
-                match *value {
-                    Value::Str(text) if text.as_bytes().is_ascii() => bytes.extend_from_slice(text.as_bytes()),
-                    Value::Str(text) => bytes.extend_from_slice(text.to_string_lossy().as_bytes()),
-                    Value::Bytes(data) if self.scalar == Scalar::Binary => bytes.extend_from_slice(data),
-                    _ => return None,
-                }
+                append_string(value, self.scalar, bytes)?;
                 ends.push(bytes.len());
                 return Some(bytes.len() - start + 8);
             }
@@ -115,40 +127,65 @@ impl Leaf {
     /// Writes the values, and frees their memory.
     pub(super) fn write(&mut self, writer: &mut ColumnWriter<'_>) -> Result<()> {
         let Self { values, definitions, repetitions, .. } = replace(self, Self::new(self.scalar));
-        let (definitions, repetitions) = (&definitions[..], (!repetitions.is_empty()).then_some(&repetitions[..]));
+        let levels = Run { definitions: &definitions, repetitions: &repetitions };
         match (values, writer) {
-            (Values::Narrow(values), ColumnWriter::Int32ColumnWriter(writer)) => {
-                writer.write_batch(&values, Some(definitions), repetitions).map(drop)
-            }
-            (Values::Wide(values), ColumnWriter::Int64ColumnWriter(writer)) => {
-                writer.write_batch(&values, Some(definitions), repetitions).map(drop)
-            }
+            (Values::Narrow(values), ColumnWriter::Int32ColumnWriter(writer)) => levels.write(&values, writer),
+            (Values::Wide(values), ColumnWriter::Int64ColumnWriter(writer)) => levels.write(&values, writer),
+            (Values::Bools(values), ColumnWriter::BoolColumnWriter(writer)) => levels.write(&values, writer),
+            (Values::Floats(values), ColumnWriter::FloatColumnWriter(writer)) => levels.write(&values, writer),
+            (Values::Doubles(values), ColumnWriter::DoubleColumnWriter(writer)) => levels.write(&values, writer),
             (Values::Strings { bytes, ends }, ColumnWriter::ByteArrayColumnWriter(writer)) => {
-                write_strings(&bytes.into(), &ends, definitions, repetitions, writer)
+                levels.write_strings(&bytes.into(), &ends, writer)
             }
             _ => Err(ParquetError::General("a column does not match its schema".into())),
         }
     }
 }
 
-fn write_strings(
-    bytes: &Bytes,
-    ends: &[usize],
-    definitions: &[i16],
-    repetitions: Option<&[i16]>,
-    writer: &mut ColumnWriterImpl<'_, ByteArrayType>,
-) -> Result<()> {
-    let mut start = 0;
-    let mut strings = ends.iter().map(|&end| ByteArray::from(bytes.slice(replace(&mut start, end)..end)));
-    if repetitions.is_some() {
-        // A batch has to end with a row.
-        return writer.write_batch(&strings.collect::<Vec<_>>(), Some(definitions), repetitions).map(drop);
+#[inline]
+fn append_string(value: &Value<'_>, scalar: Scalar, out: &mut Vec<u8>) -> Option<()> {
+    match *value {
+        Value::Str(text) if text.as_bytes().is_ascii() => out.extend_from_slice(text.as_bytes()),
+        Value::Str(text) => out.extend_from_slice(text.to_string_lossy().as_bytes()),
+        Value::Encoded(text) => {
+            text.chars().for_each(|character| out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()));
+        }
+        Value::Bytes(bytes) if scalar == Scalar::Binary => out.extend_from_slice(bytes),
+        Value::Bytes(_) | Value::Uuid(_) | Value::Ip(_) => value.write_text(out),
+        _ => return None,
     }
-    let present = writer.get_descriptor().max_def_level();
-    let mut batch = Vec::new();
-    definitions.chunks(STRING_BATCH).try_for_each(|definitions| {
-        batch.clear();
-        batch.extend(strings.by_ref().take(definitions.iter().filter(|&&level| level == present).count()));
-        writer.write_batch(&batch, Some(definitions), None).map(drop)
-    })
+    Some(())
+}
+
+/// The levels of whole rows.
+struct Run<'a> {
+    definitions: &'a [i16],
+    repetitions: &'a [i16],
+}
+
+impl Run<'_> {
+    fn write<T: DataType>(&self, values: &[T::T], writer: &mut ColumnWriterImpl<'_, T>) -> Result<()> {
+        let repetitions = Some(self.repetitions).filter(|levels| !levels.is_empty());
+        writer.write_batch(values, Some(self.definitions), repetitions).map(drop)
+    }
+
+    fn write_strings(
+        &self,
+        bytes: &Bytes,
+        ends: &[usize],
+        writer: &mut ColumnWriterImpl<'_, ByteArrayType>,
+    ) -> Result<()> {
+        let mut start = 0;
+        let mut strings = ends.iter().map(|&end| ByteArray::from(bytes.slice(replace(&mut start, end)..end)));
+        if !self.repetitions.is_empty() {
+            return self.write(&strings.collect::<Vec<_>>(), writer);
+        }
+        let present = writer.get_descriptor().max_def_level();
+        let mut batch = Vec::new();
+        self.definitions.chunks(STRING_BATCH).try_for_each(|definitions| {
+            batch.clear();
+            batch.extend(strings.by_ref().take(definitions.iter().filter(|&&level| level == present).count()));
+            Run { definitions, repetitions: &[] }.write(&batch, writer)
+        })
+    }
 }

@@ -18,6 +18,7 @@
 //! ```
 
 mod column;
+mod described;
 mod folder;
 mod leaf;
 mod rows;
@@ -34,7 +35,7 @@ use std::sync::Arc;
 use table::Table;
 use tracemill_decode::{Buffer, DescTable, Event, Item, Loss};
 
-/// The most columns that one writer keeps, over all tables. Every tracepoint of a kernel together needs about 40,000.
+/// The most columns that one writer keeps, over all tables.
 pub const MAX_COLUMNS: usize = 200_000;
 /// The size at which one table's rows become a row group.
 const ROW_GROUP_BYTES: usize = 16 << 20;
@@ -54,6 +55,8 @@ pub struct ParquetWriter {
     tables: Tables,
     staging: Staging,
     by_desc: DescTable<Vec<Route>>,
+    /// The name and schema of the current EventHeader event.
+    key: Vec<u8>,
     /// The table of each input's and instance's losses.
     by_lossy_buffer: HashMap<(usize, Option<String>), usize>,
     first_buffer: Option<Arc<Buffer>>,
@@ -64,7 +67,10 @@ pub struct ParquetWriter {
 #[derive(Debug)]
 struct Route {
     instance: Option<String>,
-    table: usize,
+    /// The table for events that have the fields of their format.
+    plain: Option<usize>,
+    /// The table for each name and schema of EventHeader events.
+    described: HashMap<Vec<u8>, usize>,
 }
 
 impl ParquetWriter {
@@ -74,6 +80,7 @@ impl ParquetWriter {
             tables: Tables::default(),
             staging: Staging::new(path.as_ref())?,
             by_desc: DescTable::new(),
+            key: Vec::new(),
             by_lossy_buffer: HashMap::new(),
             first_buffer: buffers.first().cloned(),
             with_instance: buffers.iter().any(|buffer| buffer.instance().is_some()),
@@ -118,12 +125,27 @@ impl ParquetWriter {
     fn event_table(&mut self, event: &Event<'_>) -> io::Result<usize> {
         let routes = self.by_desc.get_or_insert_with(event.desc(), Vec::new);
         let instance = event.buffer().instance();
-        if let Some(route) = routes.iter().find(|route| route.instance.as_deref() == instance) {
-            return Ok(route.table);
+        let position = routes.iter().position(|route| route.instance.as_deref() == instance).unwrap_or_else(|| {
+            routes.push(Route { instance: instance.map(String::from), plain: None, described: HashMap::new() });
+            routes.len() - 1
+        });
+        let route = &mut routes[position];
+        let mut new_table = || {
+            let rows = Rows::for_event(event, self.with_instance);
+            self.tables.add(Table::new(event.name().to_string(), event.buffer(), rows))
+        };
+        let Some(Ok(header)) = event.event_header() else {
+            return Ok(*route.plain.insert(route.plain.map_or_else(new_table, Ok)?));
+        };
+        self.key.clear();
+        for piece in [header.name().as_bytes(), b"\0", header.schema().as_bytes()] {
+            self.key.extend_from_slice(piece);
         }
-        let rows = Rows::for_event(event, self.with_instance);
-        let table = self.tables.add(Table::new(event.name().to_string(), event.buffer(), rows))?;
-        routes.push(Route { instance: instance.map(String::from), table });
+        if let Some(&table) = route.described.get(&self.key) {
+            return Ok(table);
+        }
+        let table = new_table()?;
+        route.described.insert(self.key.clone(), table);
         Ok(table)
     }
 

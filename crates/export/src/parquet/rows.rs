@@ -1,9 +1,10 @@
 //! Which columns a table has, and how an event or a loss fills them.
 
 use super::column::{Column, Columns};
+use super::described;
 use super::leaf::Scalar;
 use perf_abi::SampleType;
-use tracefs_format::{Field, IntType, Shape};
+use tracefs_format::{Field, Format, IntType, Shape};
 use tracemill_decode::{Buffer, Event, Loss, Text, Value};
 use tracemill_session::ClockId;
 
@@ -16,6 +17,7 @@ enum Extra {
     Ip,
     Period,
     Callchain,
+    Meta,
     Raw,
     Instance,
 }
@@ -26,6 +28,7 @@ impl Extra {
             Self::Ip => ("ip", Scalar::U64.into()),
             Self::Period => ("period", Scalar::U64.into()),
             Self::Callchain => ("callchain", Column::list(Scalar::U64)),
+            Self::Meta => ("meta", described::meta_column()),
             Self::Raw => ("raw", Scalar::Binary.into()),
             Self::Instance => ("instance", Scalar::Text.into()),
         }
@@ -39,6 +42,10 @@ impl Extra {
             Self::Callchain => {
                 let chain = sample().and_then(|sample| sample.callchain().ok()?);
                 return column.push_list(chain.map(|chain| chain.frames().map(|frame| Value::Uint(frame.address))));
+            }
+            Self::Meta => {
+                let header = event.and_then(|event| event.event_header()?.ok());
+                return column.push_struct(header.map(|header| described::meta_values(&header).into_iter()));
             }
             Self::Raw => event.map(|event| Value::Bytes(event.payload())),
             Self::Instance => buffer.instance().map(text),
@@ -57,18 +64,24 @@ pub(super) struct Rows {
 impl Rows {
     /// Columns for events like `event`.
     pub(super) fn for_event(event: &Event<'_>, with_instance: bool) -> Self {
-        let desc = event.desc();
-        let mut fields = Columns::default();
-        for field in desc.format().map_or(&[][..], |format| format.fields()) {
-            fields.add(field.name(), field_column(field));
-        }
+        let (desc, header) = (event.desc(), event.event_header());
+        let fields = match &header {
+            Some(Ok(header)) => described::columns(header.schema()),
+            _ => {
+                let mut columns = Columns::default();
+                let fields = desc.format().map_or(&[][..], Format::fields);
+                fields.iter().for_each(|field| columns.add(field.name(), field_column(field)));
+                columns
+            }
+        };
         let sampled = |what| desc.attr().is_some_and(|attr| attr.sample_type.contains(what));
         let is_tracepoint = desc.format_id().is_some();
         let extras = [
             (Extra::Ip, !is_tracepoint && sampled(SampleType::IP)),
             (Extra::Period, !is_tracepoint && sampled(SampleType::PERIOD)),
             (Extra::Callchain, sampled(SampleType::CALLCHAIN)),
-            (Extra::Raw, is_tracepoint && desc.format().is_none()),
+            (Extra::Meta, matches!(header, Some(Ok(_)))),
+            (Extra::Raw, is_tracepoint && (desc.format().is_none() || matches!(header, Some(Err(_))))),
             (Extra::Instance, with_instance),
         ];
         Self::new(event.buffer(), fields, extras.into_iter().filter_map(|(extra, has)| has.then_some(extra)).collect())

@@ -1,8 +1,8 @@
 //! Any event as a `GenericFtraceEvent`: a name, and fields that are integers or strings.
 
 use super::wire;
-use tracemill_decode::emit::{self, Fragment};
-use tracemill_decode::{Event, Value};
+use tracemill_decode::emit::Fragment;
+use tracemill_decode::{Event, Fields, Value};
 
 const GENERIC: u32 = 327;
 const EVENT_NAME: u32 = 1;
@@ -13,36 +13,89 @@ const STR_VALUE: u32 = 3;
 const INT_VALUE: u32 = 4;
 const UINT_VALUE: u32 = 5;
 
-/// The encoded names of one type of event.
+/// A struct with a longer name stays one field, so that the name is not repeated for each member.
+const MAX_PATH_BYTES: usize = 128;
+
+/// How one type of event is written.
 #[derive(Debug)]
-pub(super) struct Generic {
-    name: Fragment,
-    field_names: Vec<Fragment>,
+pub(super) enum Generic {
+    /// The names are the format's, and are encoded once.
+    Fixed { name: Fragment, field_names: Vec<Fragment> },
+    /// Each EventHeader event has names of its own. `path` is room for those of nested fields.
+    Described { path: Vec<u8> },
 }
 
 impl Generic {
     pub(super) fn new(event: &Event<'_>) -> Self {
+        if event.desc().is_event_header() {
+            return Self::Described { path: Vec::new() };
+        }
         // Perfetto's own recordings name tracepoints without their system.
         let name = if event.desc().format().is_some() { event.name().event() } else { event.desc().name() };
         let field_names = event.fields().map(|(name, _)| encoded(FIELD_NAME, name)).collect();
-        Self { name: encoded(EVENT_NAME, name), field_names }
+        Self::Fixed { name: encoded(EVENT_NAME, name), field_names }
     }
 
     #[inline]
-    pub(super) fn write(&self, event: &Event<'_>, out: &mut Vec<u8>) {
-        wire::message(GENERIC, out, |out| {
-            self.name.append_to(out);
-            for (name, (_, value)) in self.field_names.iter().zip(event.fields()) {
-                let Ok(value) = value else { continue };
-                wire::message(FIELD, out, |out| {
-                    name.append_to(out);
-                    write_value(&value, out);
-                });
+    pub(super) fn write(&mut self, event: &Event<'_>, out: &mut Vec<u8>) {
+        wire::message(GENERIC, out, |out| match self {
+            Self::Fixed { name, field_names } => {
+                name.append_to(out);
+                let Some(format) = event.desc().format() else { return write_without_format(event, out) };
+                for (name, field) in field_names.iter().zip(format.fields()) {
+                    let Ok(value) = event.value(field) else { continue };
+                    wire::message(FIELD, out, |out| {
+                        name.append_to(out);
+                        write_value(&value, out);
+                    });
+                }
             }
-            if event.desc().format().is_none() {
-                write_without_format(event, out);
-            }
+            Self::Described { path } => write_described(event, path, out),
         });
+    }
+}
+
+fn write_described(event: &Event<'_>, path: &mut Vec<u8>, out: &mut Vec<u8>) {
+    let name = event.name();
+    wire::message(EVENT_NAME, out, |out| {
+        for piece in name.system().into_iter().flat_map(|system| [system, ":"]).chain([name.event()]) {
+            out.extend_from_slice(piece.as_bytes());
+        }
+    });
+    write_members(event.fields(), path, out);
+    let Some(Ok(header)) = event.event_header() else {
+        return write_field(b"raw", &Value::Bytes(event.payload()), out);
+    };
+    let unless_zero = |number: u16| (number != 0).then_some(Value::Uint(number.into()));
+    let meta = [
+        ("meta.level", Some(Value::Uint(header.level().0.into()))),
+        ("meta.keyword", header.tracepoint().map(|tracepoint| Value::Uint(tracepoint.keyword()))),
+        ("meta.opcode", unless_zero(header.opcode().0.into())),
+        ("meta.id", unless_zero(header.id())),
+        ("meta.version", unless_zero(header.version().into())),
+        ("meta.tag", unless_zero(header.tag())),
+        ("meta.activity", header.activity().map(Value::Uuid)),
+        ("meta.related_activity", header.related_activity().map(Value::Uuid)),
+    ];
+    for (name, value) in meta {
+        value.iter().for_each(|value| write_field(name.as_bytes(), value, out));
+    }
+}
+
+/// Appends `members`, with `path` before each name. A struct becomes fields named `outer.inner`.
+fn write_members(members: Fields<'_>, path: &mut Vec<u8>, out: &mut Vec<u8>) {
+    let outer = path.len();
+    for (name, value) in members {
+        path.extend_from_slice(name.as_bytes());
+        match value {
+            Ok(Value::Struct(inner)) if path.len() < MAX_PATH_BYTES => {
+                path.push(b'.');
+                write_members(inner.fields(), path, out);
+            }
+            Ok(Value::Null) | Err(_) => {}
+            Ok(value) => write_field(path, &value, out),
+        }
+        path.truncate(outer);
     }
 }
 
@@ -73,29 +126,10 @@ fn write_field(name: &[u8], value: &Value<'_>, out: &mut Vec<u8>) {
 #[inline(always)]
 fn write_value(value: &Value<'_>, out: &mut Vec<u8>) {
     match *value {
-        Value::Int(value) => wire::integer(INT_VALUE, value as u64, out),
-        Value::Uint(value) | Value::Pointer(value) => wire::integer(UINT_VALUE, value, out),
+        Value::Int(value) | Value::Time(value) => wire::integer(INT_VALUE, value as u64, out),
+        Value::Errno(number) => wire::integer(INT_VALUE, i64::from(number) as u64, out),
+        Value::Uint(value) | Value::Pointer(value) | Value::Hex(value) => wire::integer(UINT_VALUE, value, out),
         Value::Str(text) => wire::string(STR_VALUE, text.as_bytes(), out),
-        _ => wire::message(STR_VALUE, out, |out| write_as_text(value, out)),
-    }
-}
-
-fn write_as_text(value: &Value<'_>, out: &mut Vec<u8>) {
-    match *value {
-        Value::Int(value) => emit::signed(value, out),
-        Value::Uint(value) | Value::Pointer(value) => emit::unsigned(value, out),
-        Value::Str(text) => emit::escaped(text.as_bytes(), out),
-        Value::Bytes(bytes) => emit::hex_bytes(bytes, out),
-        Value::Array(elements) => {
-            out.push(b'[');
-            for (index, element) in elements.iter().enumerate() {
-                if index != 0 {
-                    out.push(b',');
-                }
-                write_as_text(&element, out);
-            }
-            out.push(b']');
-        }
-        _ => {}
+        _ => wire::message(STR_VALUE, out, |out| value.write_text(out)),
     }
 }
