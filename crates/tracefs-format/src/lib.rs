@@ -29,6 +29,7 @@ extern crate alloc;
 
 mod c_types;
 mod error;
+mod excerpt;
 mod field;
 mod format;
 mod format_set;
@@ -38,6 +39,7 @@ mod tables;
 pub mod tracing_data;
 
 pub use error::{ParseError, ParseErrorKind};
+pub use excerpt::{Conflict, Excerpt, KeptFormat};
 pub use field::{Field, IntType, Location, Shape};
 pub use format::Format;
 pub use format_set::{FormatFile, FormatSet};

@@ -18,6 +18,15 @@ pub enum Error {
     /// A sample's fields do not agree with its attr.
     #[error("the sample needs {0}")]
     Sample(&'static str),
+    /// A sample to be rewritten is damaged.
+    #[error("a sample is damaged: {0}")]
+    Abi(#[from] perf_abi::Error),
+    /// The inputs cannot share one file.
+    #[error("{0}")]
+    Conflict(#[from] tracefs_format::Conflict),
+    /// The timestamps are not nanoseconds.
+    #[error("a perf.data counts nanoseconds, and the clock {0} counts ticks")]
+    Ticks(tracemill_session::ClockId),
     /// The file would go past a limit of the format.
     #[error("{what} is {value}, past the limit of {limit}")]
     Limit {

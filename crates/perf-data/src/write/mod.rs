@@ -1,6 +1,7 @@
 //! Writing a perf.data.
 //!
-//! A [`Writer`] takes a [`Header`] and then records, in perf's file layout or its pipe layout.
+//! A [`Writer`] takes a [`Header`] and then records, in perf's file layout or its pipe layout. An [`EventWriter`]
+//! takes decoded items.
 //!
 //! ```
 //! use perf_abi::{Attr, AttrFlags, ByteOrder, EventType, SampleType};
@@ -23,12 +24,14 @@
 //! ```
 
 mod error;
+mod events;
 mod header;
 mod layouts;
 mod sample;
 mod writer;
 
 pub use error::Error;
+pub use events::EventWriter;
 pub use header::{EventId, Header};
 pub use sample::SampleFields;
 pub use writer::Writer;

@@ -10,6 +10,23 @@ pub enum Error {
     /// Writing failed.
     #[error("{0}")]
     Io(#[from] io::Error),
+    /// The temporary file that holds records cannot be used.
+    #[error("a temporary file in {folder}: {0}", folder = std::env::temp_dir().display())]
+    Spool(io::Error),
+    /// An event is of a kind that the format has no place for.
+    #[error("a trace.dat cannot hold the event {name:?}: {reason}")]
+    Event {
+        /// The event's name.
+        name: String,
+        /// What it lacks.
+        reason: &'static str,
+    },
+    /// The inputs cannot share one file.
+    #[error("{0}")]
+    Conflict(#[from] tracefs_format::Conflict),
+    /// A record cannot be put on a page.
+    #[error("{0}")]
+    Page(#[from] ftrace_page::BuildError),
     /// No kernel has pages of the stated shape.
     #[error("{0}")]
     Layout(#[from] ftrace_page::LayoutError),

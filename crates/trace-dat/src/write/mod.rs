@@ -1,6 +1,7 @@
 //! Writing a trace.dat.
 //!
-//! A [`Writer`] takes a [`Header`] and then each CPU's pages as the kernel gave them.
+//! A [`Writer`] takes a [`Header`] and then each CPU's pages as the kernel gave them. An [`EventWriter`] takes
+//! decoded items.
 //!
 //! ```
 //! use trace_dat::write::{FormatSet, Header, Layout, Version, Writer};
@@ -18,13 +19,17 @@
 //! ```
 
 mod error;
+mod events;
 mod header;
 mod output;
+mod paging;
+mod spool;
 mod v6;
 mod v7;
 mod writer;
 
 pub use error::Error;
+pub use events::EventWriter;
 pub use ftrace_page::Layout;
 pub use header::{BufferId, Header, TimeShiftSample};
 pub use tracefs_format::FormatSet;
