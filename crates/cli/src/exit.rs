@@ -1,9 +1,9 @@
 //! Messages and the exit status.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::io::{self, Write};
 use std::process::ExitCode;
-use tracemill::{Text, Trace};
+use tracemill::{EventDesc, FilterError, Text, Trace};
 
 /// How a command that did its work ended.
 #[derive(Clone, Copy)]
@@ -15,12 +15,32 @@ pub(crate) enum Outcome {
 }
 
 impl Outcome {
-    /// Tells of the damage that reading `trace` met.
+    /// Tells of the damage and the disorder that reading `trace` met.
     pub(crate) fn of(trace: &Trace) -> Self {
         trace.damage().groups().iter().for_each(message);
+        let late = trace.counts().late;
+        if late != 0 {
+            message(format_args!("{late} perf samples lie too far from their place in the file, and are out of order"));
+        }
+        let lacks_format = |desc: &EventDesc| desc.format_id().is_some() && desc.format_file().is_none();
+        if !trace.damage().is_empty() && trace.event_descs().iter().any(lacks_format) {
+            message("some events have no format: --formats takes a trace or a tracefs folder from the same boot");
+        }
         if trace.damage().is_empty() { Self::Complete } else { Self::Damaged }
     }
 }
+
+/// Arguments that make no sense, where that shows only after they were parsed.
+#[derive(Debug)]
+pub(crate) struct Usage(pub(crate) String);
+
+impl Display for Usage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
 
 /// Writes one line to standard error. Whatever it quotes from a trace is escaped.
 pub(crate) fn message(text: impl Display) {
@@ -36,7 +56,7 @@ pub(crate) fn status(result: anyhow::Result<Outcome>) -> ExitCode {
             Some(tracemill::Error::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
             _ => {
                 message(format_args!("{error:#}"));
-                ExitCode::FAILURE
+                if error.is::<Usage>() || error.is::<FilterError>() { ExitCode::from(2) } else { ExitCode::FAILURE }
             }
         },
     }

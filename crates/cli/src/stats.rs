@@ -3,9 +3,10 @@
 use crate::{exit::Outcome, input::InputArgs, output};
 use serde_json::{Value, json};
 use std::cmp::Reverse;
+use std::fmt::Display;
 use std::io::{self, Write};
 use tracemill::session::Clock;
-use tracemill::{Stats, Text};
+use tracemill::{Loss, Stats, Text};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -23,7 +24,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Outcome> {
         output::print_json(&to_json(&stats))?;
     } else {
         let clock = trace.buffers().first().map(|buffer| *buffer.clock()).unwrap_or_default();
-        output::print(|out| write_text(&stats, &clock, out))?;
+        output::print(|out| write_text(&stats, &clock, trace.inputs().len() > 1, out))?;
     }
     Ok(Outcome::of(&trace))
 }
@@ -34,6 +35,7 @@ fn to_json(stats: &Stats) -> Value {
     output::without_nulls(json!({
         "events": stats.events,
         "lost": stats.lost(),
+        "losses": Value::from_iter(stats.losses.iter().map(loss_to_json)),
         "first_ts": stats.time_span.as_ref().map(|span| span.start()),
         "last_ts": stats.time_span.as_ref().map(|span| span.end()),
         "by_event": stats.by_event,
@@ -43,27 +45,49 @@ fn to_json(stats: &Stats) -> Value {
     }))
 }
 
-fn write_text(stats: &Stats, clock: &Clock, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(out, "{} events, {} lost", stats.events, stats.lost())?;
+fn loss_to_json(loss: &Loss) -> Value {
+    json!({
+        "input": loss.buffer.session().name(),
+        "instance": loss.buffer.instance(),
+        "cpu": loss.cpu,
+        "from_ts": loss.since,
+        "to_ts": loss.timestamp,
+        "count": loss.count,
+    })
+}
+
+fn write_text(stats: &Stats, clock: &Clock, is_merged: bool, out: &mut dyn Write) -> io::Result<()> {
+    let at_least = if stats.losses.iter().any(|loss| loss.count.is_none()) { "at least " } else { "" };
+    writeln!(out, "{} events, {at_least}{} lost", stats.events, stats.lost())?;
     if let Some(span) = &stats.time_span {
         let (first, last) = (*span.start(), *span.end());
         writeln!(out, "from {} to {}, over {}", time(first, clock), time(last, clock), time(last - first, clock))?;
-    }
-    if stats.counts.late != 0 {
-        writeln!(out, "{} samples lie too far from their place to be put in order", stats.counts.late)?;
     }
     let mut by_event: Vec<_> = stats.by_event.iter().map(|(name, &count)| (name.clone(), count)).collect();
     by_event.sort_by_key(|&(_, count)| Reverse(count));
     table("by event", by_event, out)?;
     table("by CPU", stats.by_cpu.iter().map(|(cpu, &count)| (format!("CPU {cpu}"), count)).collect(), out)?;
-    table("records", stats.counts.records.iter().map(|(kind, &count)| (kind.to_string(), count)).collect(), out)
+    table("records", stats.counts.records.iter().map(|(kind, &count)| (kind.to_string(), count)).collect(), out)?;
+    table("lost", stats.losses.iter().map(|loss| loss_row(loss, is_merged)).collect(), out)
 }
 
-fn table(title: &str, rows: Vec<(String, u64)>, out: &mut dyn Write) -> io::Result<()> {
+fn loss_row(loss: &Loss, is_merged: bool) -> (String, String) {
+    let time = |timestamp| time(timestamp, loss.buffer.clock());
+    let parts = [
+        Some(loss.cpu.map_or("any CPU".into(), |cpu| format!("CPU {cpu}"))),
+        loss.buffer.instance().map(|instance| format!("of instance {instance}")),
+        loss.buffer.session().name().filter(|_| is_merged).map(|name| format!("in {name}")),
+        loss.since.map(|since| format!("from {}", time(since))),
+        loss.timestamp.map(|end| format!("until {}", time(end))),
+    ];
+    (Vec::from_iter(parts.into_iter().flatten()).join(" "), loss.count.map_or("?".into(), |count| count.to_string()))
+}
+
+fn table(title: &str, rows: Vec<(String, impl Display)>, out: &mut dyn Write) -> io::Result<()> {
     if !rows.is_empty() {
         writeln!(out, "\n{title}")?;
     }
-    rows.iter().try_for_each(|(name, count)| writeln!(out, "{count:12}  {}", Text::from(name.as_str())))
+    rows.iter().try_for_each(|(name, count)| writeln!(out, "{count:>12}  {}", Text::from(name.as_str())))
 }
 
 fn time(timestamp: u64, clock: &Clock) -> String {

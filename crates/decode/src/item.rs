@@ -16,6 +16,18 @@ pub enum Item<'a> {
     Damage(&'a Damage),
 }
 
+impl Item<'_> {
+    /// The time of an event, or that at which a loss ends.
+    #[inline]
+    pub fn timestamp(&self) -> Option<u64> {
+        match self {
+            Self::Event(event) => event.timestamp(),
+            Self::Loss(loss) => loss.timestamp,
+            Self::Damage(_) => None,
+        }
+    }
+}
+
 /// Events that the kernel dropped or overwrote. The input is not at fault.
 #[derive(Clone, Debug)]
 #[non_exhaustive]

@@ -33,15 +33,20 @@ mod desc_table;
 pub mod emit;
 mod event;
 mod fields;
+mod filter;
 #[cfg(feature = "std")]
 mod folder;
+mod glob;
 mod item;
+mod merge;
 mod name;
 pub mod pages;
+mod pattern;
 #[cfg(feature = "std")]
 mod storage;
 pub mod stream;
 mod text;
+mod unknown_name;
 mod value;
 
 pub use bound::{BindError, BoundField, FieldType};
@@ -50,13 +55,16 @@ pub use desc::{DescId, EventDesc, EventDescBuilder};
 pub use desc_table::DescTable;
 pub use event::Event;
 pub use fields::*;
+pub use filter::{Expression, Filter, FilterError};
 #[cfg(feature = "std")]
 pub use folder::Folder;
 pub use item::{Damage, DamageKind, Item, Loss};
+pub use merge::MergedSource;
 pub use name::EventName;
 #[cfg(feature = "std")]
 pub use storage::{ReadAt, Storage};
 pub use text::Text;
 pub use tracefs_format::{FormatFile, FormatSet};
 pub use tracemill_session::{Buffer, ByteOrder, Clock, LongSize, Session};
+pub use unknown_name::UnknownName;
 pub use value::*;

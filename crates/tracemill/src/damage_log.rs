@@ -1,7 +1,8 @@
 //! A summary of the damage met so far.
 
-use crate::{Damage, DamageKind};
+use crate::{Damage, DamageKind, Item};
 use std::fmt;
+use tracemill_decode::stream::Batch;
 
 /// The damage that reading has met, in one group for each file and kind of fault.
 #[derive(Clone, Debug, Default)]
@@ -30,6 +31,18 @@ impl DamageLog {
     /// The groups, in the order in which they were first met.
     pub fn groups(&self) -> &[DamageGroup] {
         &self.groups
+    }
+
+    /// Records the damage that `batch` delivers. One without any costs no walk over its events.
+    pub(crate) fn record_all(&mut self, batch: &Batch) {
+        if batch.damage().next().is_none() {
+            return;
+        }
+        for item in batch.iter() {
+            if let Item::Damage(damage) = item {
+                self.record(damage);
+            }
+        }
     }
 
     pub(crate) fn record(&mut self, damage: &Damage) {

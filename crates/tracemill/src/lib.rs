@@ -22,6 +22,7 @@ mod error;
 mod input;
 mod iter;
 mod open;
+mod sieve;
 mod stats;
 mod threads;
 mod trace;
@@ -31,13 +32,13 @@ pub use damage_log::{DamageGroup, DamageLog};
 pub use error::{Error, OpenError};
 pub use input::{Input, Opened};
 pub use iter::{Events, Items};
-pub use open::OpenOptions;
+pub use open::{Merge, OpenOptions};
 pub use stats::Stats;
 pub use trace::Trace;
 
 pub use tracemill_decode::{
-    Array, BindError, BoundField, Damage, DamageKind, DescTable, Event, EventDesc, EventName, FieldError, Item, Loss,
-    Text, Value,
+    Array, BindError, BoundField, Damage, DamageKind, DescTable, Event, EventDesc, EventName, Expression, FieldError,
+    Filter, FilterError, Item, Loss, Text, UnknownName, Value, stream::NotSeekable,
 };
 pub use {
     ftrace_page, perf_abi, perf_data, trace_dat, tracefs_format, tracemill_decode as decode,

@@ -4,50 +4,139 @@ use crate::{Error, Input, OpenError, Trace};
 use std::io::Read;
 use std::num::NonZeroUsize;
 use std::path::Path;
-use tracemill_decode::{Context, Storage};
+use std::sync::Arc;
+use tracefs_format::FormatSet;
+use tracemill_decode::{Context, MergedSource, Storage};
+use tracemill_session::{Lazy, Symbols};
 
 /// How to open a [`Trace`], where [`Trace::open`] is not enough.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct OpenOptions {
     threads: NonZeroUsize,
+    formats: Option<Arc<FormatSet>>,
+    symbols: Option<Lazy<Symbols>>,
+    btf: Option<Lazy<Vec<u8>>>,
 }
 
 impl OpenOptions {
     /// The defaults: all work is done on the caller's thread.
     pub fn new() -> Self {
-        Self { threads: NonZeroUsize::MIN }
+        Self { threads: NonZeroUsize::MIN, formats: None, symbols: None, btf: None }
     }
 
     /// Decompresses and renders on this many threads. The result is the same for any number.
     pub fn threads(self, threads: NonZeroUsize) -> Self {
-        Self { threads }
+        Self { threads, ..self }
+    }
+
+    /// Supplies formats for the ids that an input has none for, such as those of another [`Input`] from the same boot.
+    pub fn formats(self, formats: FormatSet) -> Self {
+        Self { formats: Some(formats.into()), ..self }
+    }
+
+    /// Supplies kernel symbols, in place of an input's. [`tracefs_format::parse_kallsyms`] reads them.
+    pub fn symbols(self, symbols: Symbols) -> Self {
+        Self { symbols: Some(symbols.into()), ..self }
+    }
+
+    /// Supplies the content of `/sys/kernel/btf/vmlinux`, in place of an input's.
+    pub fn btf(self, btf: Vec<u8>) -> Self {
+        Self { btf: Some(btf.into()), ..self }
+    }
+
+    /// Starts a trace of several inputs.
+    pub fn merge(&self) -> Merge {
+        Merge { options: self.clone(), parts: Vec::new() }
     }
 
     /// Opens the file at `path`, whose kind is told from its content.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Trace, Error> {
-        self.trace(&path.as_ref().to_string_lossy(), Input::from_path(path.as_ref()))
+        Ok(self.merge().path(path)?.finish())
     }
 
     /// Opens a stream, called `name` in messages. A container that needs seeking is first copied to a temporary file.
     pub fn open_reader(&self, name: &str, reader: impl Read + Send + 'static) -> Result<Trace, Error> {
-        self.trace(name, Input::from_stream(Box::new(reader)))
+        Ok(self.merge().reader(name, reader)?.finish())
     }
 
     /// Opens bytes in memory, called `name` in messages.
     pub fn open_bytes(&self, name: &str, bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Trace, Error> {
-        self.trace(name, Input::from_storage(Storage::from_bytes(bytes)))
+        Ok(self.merge().bytes(name, bytes)?.finish())
     }
 
-    fn trace(&self, name: &str, input: Result<Input, OpenError>) -> Result<Trace, Error> {
-        let input = input.map_err(|error| error.of(name))?;
-        let source = input.source(&Context::new().with_input(0, Some(name.into())), self.threads.get());
-        Ok(Trace::new(source, vec![input], self.threads.get()))
+    fn context(&self) -> Context {
+        let context = self.formats.iter().cloned().fold(Context::new(), Context::with_formats);
+        let context = self.symbols.iter().cloned().fold(context, Context::with_symbols);
+        self.btf.iter().cloned().fold(context, Context::with_btf)
     }
 }
 
 impl Default for OpenOptions {
     fn default() -> Self {
         Self::new()
+    }
+}
+
+/// Inputs of any kind that are to be read on one timeline. [`OpenOptions::merge`] starts one.
+///
+/// If every input relates its clock to wall time, their timestamps are converted to the clock that started first.
+/// Otherwise they are taken as they are: see [`Trace::clocks_differ`]. An event's [`session`](crate::Event::session)
+/// tells which input it is from.
+#[derive(Debug)]
+#[must_use]
+pub struct Merge {
+    options: OpenOptions,
+    parts: Vec<Part>,
+}
+
+#[derive(Debug)]
+struct Part {
+    input: Input,
+    name: String,
+    offset: i64,
+}
+
+impl Merge {
+    /// Adds an input as [`OpenOptions::open`] opens it.
+    pub fn path(self, path: impl AsRef<Path>) -> Result<Self, Error> {
+        self.with(&path.as_ref().to_string_lossy(), Input::from_path(path.as_ref()))
+    }
+
+    /// Adds an input as [`OpenOptions::open_reader`] opens it.
+    pub fn reader(self, name: &str, reader: impl Read + Send + 'static) -> Result<Self, Error> {
+        self.with(name, Input::from_stream(Box::new(reader)))
+    }
+
+    /// Adds an input as [`OpenOptions::open_bytes`] opens it.
+    pub fn bytes(self, name: &str, bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Self, Error> {
+        self.with(name, Input::from_storage(Storage::from_bytes(bytes)))
+    }
+
+    /// Moves the input that was added last by `offset`, in nanoseconds or the ticks of its clock. No time goes below zero.
+    pub fn offset(mut self, offset: i64) -> Self {
+        if let Some(part) = self.parts.last_mut() {
+            part.offset = offset;
+        }
+        self
+    }
+
+    /// The trace of all the inputs.
+    pub fn finish(self) -> Trace {
+        let (context, threads) = (self.options.context(), self.options.threads.get());
+        let open = |(index, part): (usize, &Part)| {
+            (part.input.source(&context.clone().with_input(index, Some(part.name.clone())), threads), part.offset)
+        };
+        let source = match <[_; 1]>::try_from(self.parts.iter().enumerate().map(open).collect::<Vec<_>>()) {
+            Ok([(source, 0)]) => source,
+            Ok(moved) => Box::new(MergedSource::new(moved.into())),
+            Err(several) => Box::new(MergedSource::new(several)),
+        };
+        Trace::new(source, self.parts.into_iter().map(|part| part.input).collect(), threads)
+    }
+
+    fn with(mut self, name: &str, input: Result<Input, OpenError>) -> Result<Self, Error> {
+        self.parts.push(Part { input: input.map_err(|error| error.of(name))?, name: name.into(), offset: 0 });
+        Ok(self)
     }
 }

@@ -1,12 +1,14 @@
 //! An opened trace.
 
-use crate::{DamageLog, Error, EventDesc, Input, Item, OpenOptions};
+use crate::sieve::Sieve;
+use crate::{DamageLog, Error, EventDesc, Filter, FilterError, Input, Item, NotSeekable, OpenOptions};
 use std::fmt;
 use std::io::Read;
+use std::ops::{Range, RangeInclusive};
 use std::path::Path;
 use std::sync::Arc;
-use tracemill_decode::Buffer;
 use tracemill_decode::stream::{Batch, Counts, Source};
+use tracemill_decode::{Buffer, Clock};
 
 /// A recording of any kind, read as one stream in time order.
 ///
@@ -18,6 +20,9 @@ pub struct Trace {
     /// The batch that iterators read, and the index of its next item.
     pub(crate) batch: Batch,
     pub(crate) position: usize,
+    sieve: Sieve,
+    /// The latest time that was delivered or skipped, not counting the iterators' batch.
+    passed: Option<u64>,
     /// How many more events may be delivered.
     remaining: Option<u64>,
     damage: DamageLog,
@@ -45,8 +50,8 @@ impl Trace {
     }
 
     pub(crate) fn new(source: Box<dyn Source>, inputs: Vec<Input>, threads: usize) -> Self {
-        let (batch, damage) = Default::default();
-        Self { source, inputs, threads, batch, position: 0, remaining: None, damage }
+        let (batch, sieve, damage) = Default::default();
+        Self { source, inputs, threads, batch, position: 0, sieve, passed: None, remaining: None, damage }
     }
 
     /// The containers that are read.
@@ -70,7 +75,72 @@ impl Trace {
         found.cloned().ok_or_else(|| Error::NoSuchEvent { name: name.into() })
     }
 
-    /// Ends the trace after `events` more events.
+    /// Delivers only the events that `filter` keeps, and seeks ahead to its window. Damage stays, and so does every loss
+    /// whose interval overlaps the window.
+    ///
+    /// This fails for a filter that can match nothing, such as one with a misspelt name. It takes the place of an earlier
+    /// filter; what that one dropped comes back only with a [`seek`](Self::seek).
+    pub fn set_filter(&mut self, filter: Filter) -> Result<(), FilterError> {
+        filter.check(self.event_descs())?;
+        self.take_back_unread_items();
+        let (start, passed) = (filter.window().map_or(0, |window| *window.start()), self.passed);
+        if self.sieve.has_filter() {
+            self.passed = passed.max(last_time(&self.batch, 0..self.batch.len()));
+        }
+        self.sieve.set_filter(filter);
+        if start != 0 && passed < Some(start) {
+            // A stream that the earlier filter has read past the start just goes on.
+            let _ = self.move_to(start);
+        }
+        self.sift_unread_items();
+        Ok(())
+    }
+
+    /// Moves to `timestamp`, forwards or back: what follows is what a full read delivers from that time on.
+    ///
+    /// A stream, such as a pipe, moves forwards by reading and cannot go back.
+    pub fn seek(&mut self, timestamp: u64) -> Result<(), NotSeekable> {
+        self.take_back_unread_items();
+        let moved = self.move_to(timestamp.max(self.sieve.window_start()));
+        match moved {
+            Ok(()) => self.sift_unread_items(),
+            Err(_) => apply_limit(&mut self.remaining, &mut self.batch),
+        }
+        moved
+    }
+
+    /// The times of the input's first and last event, if they can be told without reading everything.
+    pub fn time_span(&self) -> Option<RangeInclusive<u64>> {
+        self.source.time_span()
+    }
+
+    /// The time of the next event, which stays to be read. This works on a stream too.
+    pub fn next_timestamp(&mut self) -> Option<u64> {
+        self.drop_read_items();
+        let first_event =
+            |batch: &Batch| batch.iter().find(|item| matches!(item, Item::Event(_))).map(|e| e.timestamp());
+        let (mut found, mut more) = (first_event(&self.batch), Batch::default());
+        while found.is_none() && self.read(Some(&mut more)) {
+            found = first_event(&more);
+            self.batch.extend_from(&more, 0..more.len());
+        }
+        found?
+    }
+
+    /// Whether the inputs are on different clocks that nothing relates, so that their order means little.
+    pub fn clocks_differ(&self) -> bool {
+        let clocks = || self.buffers().iter().map(|buffer| (buffer.session().input(), buffer.clock()));
+        let Some((_, first)) = clocks().next() else { return false };
+        let is_aligned = |(_, clock): (_, &Clock)| clock.wall_time(0).is_some_and(|at| first.wall_time(0) == Some(at));
+        !clocks().all(is_aligned) && clocks().any(|(input, clock)| input != 0 && clock.id() != first.id())
+    }
+
+    /// Ends the trace with the first damage, instead of reading on.
+    pub fn set_strict(&mut self, strict: bool) {
+        self.sieve.set_strict(strict);
+    }
+
+    /// Ends the trace after `events` more events. Set it after any filter.
     pub fn limit(&mut self, events: u64) {
         self.drop_read_items();
         self.remaining = Some(events);
@@ -97,17 +167,20 @@ impl Trace {
     /// A batch owns what its events refer to, so this is the way to spread work over threads.
     pub fn next_batch(&mut self, batch: &mut Batch) -> bool {
         self.drop_read_items();
-        if !self.batch.is_empty() {
+        if self.batch.is_empty() {
+            self.read(Some(batch));
+        } else {
             batch.clone_from(&self.batch);
             self.batch.clear();
-            return true;
         }
-        self.read(Some(batch))
+        self.passed = self.passed.max(last_time(batch, 0..batch.len()));
+        !batch.is_empty()
     }
 
     /// Refills the iterators' batch. Returns false at the end of the trace.
     #[inline(never)]
     pub(crate) fn refill(&mut self) -> bool {
+        self.passed = self.passed.max(last_time(&self.batch, 0..self.position));
         self.position = 0;
         self.read(None)
     }
@@ -116,21 +189,59 @@ impl Trace {
     fn read(&mut self, batch: Option<&mut Batch>) -> bool {
         let batch = batch.unwrap_or(&mut self.batch);
         batch.clear();
-        if self.remaining != Some(0) {
+        while batch.is_empty() && self.remaining != Some(0) && !self.sieve.is_closed() {
+            batch.clear();
             self.source.fill(batch);
-            batch.damage().for_each(|damage| self.damage.record(damage));
+            if batch.is_empty() {
+                break;
+            }
+            self.sieve.sift(batch, self.source.buffers());
             apply_limit(&mut self.remaining, batch);
+            self.damage.record_all(batch);
         }
         !batch.is_empty()
     }
 
+    fn move_to(&mut self, timestamp: u64) -> Result<(), NotSeekable> {
+        let is_ahead = self.passed < Some(timestamp);
+        let is_at_hand = is_ahead && Some(timestamp) <= last_time(&self.batch, 0..self.batch.len());
+        if !is_at_hand {
+            match self.source.seek(timestamp) {
+                Ok(()) => self.batch.clear(),
+                Err(_) if is_ahead => {}
+                Err(error) => return Err(error),
+            }
+        }
+        self.passed = timestamp.checked_sub(1);
+        self.sieve.restart_at(timestamp);
+        Ok(())
+    }
+
+    /// Leaves only unread items in the iterators' batch, and no longer counts them against the limit.
+    fn take_back_unread_items(&mut self) {
+        self.drop_read_items();
+        let unread = self.batch.iter().filter(|item| matches!(item, Item::Event(_))).count() as u64;
+        self.remaining = self.remaining.map(|remaining| remaining.saturating_add(unread));
+    }
+
+    fn sift_unread_items(&mut self) {
+        self.sieve.sift(&mut self.batch, self.source.buffers());
+        apply_limit(&mut self.remaining, &mut self.batch);
+    }
+
     fn drop_read_items(&mut self) {
+        self.passed = self.passed.max(last_time(&self.batch, 0..self.position));
         let (read, mut index) = (std::mem::take(&mut self.position), 0);
         self.batch.retain(|_| {
             index += 1;
             index > read
         });
     }
+}
+
+/// The time of the last item at `indices` that has one.
+fn last_time(batch: &Batch, indices: Range<usize>) -> Option<u64> {
+    indices.rev().find_map(|index| batch.get(index)?.timestamp())
 }
 
 fn apply_limit(remaining: &mut Option<u64>, batch: &mut Batch) {
