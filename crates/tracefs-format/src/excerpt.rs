@@ -145,7 +145,9 @@ impl Excerpt {
         let tail = (format.tail.unwrap_or(payload.len())..payload.len()).step_by(4).map(|offset| (offset, long));
         for (offset, size) in format.words.iter().copied().chain(tail) {
             let Some(word) = order.read_unsigned(payload, offset, size) else { continue };
-            input.keep_address(word & (u64::MAX >> (64 - 8 * long)));
+            if size >= long {
+                input.keep_address(word & (u64::MAX >> (64 - 8 * long)));
+            }
             if format.counts_from_text_start
                 && let Some(start) = input.text_start()
             {
@@ -181,7 +183,10 @@ impl Excerpt {
         let (mut merged, mut taken) = (Symbols::builder(), HashSet::new());
         for input in users() {
             let ends = input.symbols_in_use().filter_map(|symbol| symbol.address.checked_add(symbol.size?));
-            let wanted: HashSet<_> = ends.chain(input.symbols.iter().copied()).collect();
+            // An address that no symbol holds is shown differently where there are no symbols at all.
+            let first = input.session.symbols().iter().next().filter(|_| input.symbols.is_empty());
+            let starts = input.symbols.iter().copied().chain(first.map(|symbol| symbol.address));
+            let wanted: HashSet<_> = starts.chain(ends).collect();
             for symbol in input.session.symbols().iter().filter(|symbol| keep_all || wanted.contains(&symbol.address)) {
                 if taken.insert((symbol.address, symbol.name)) {
                     merged.push(symbol.address, symbol.kind, symbol.name, symbol.module);
