@@ -50,6 +50,9 @@ pub trait FieldType {
 
     /// Reads `field`, which [`accepts`](Self::accepts) approved, from an event of its format.
     fn read<'a>(field: &Field, event: &Event<'a>) -> Result<Self::Of<'a>, FieldError>;
+
+    /// Converts the value of a field that an EventHeader event describes itself, if the type can hold it.
+    fn from_value(value: Value<'_>) -> Option<Self::Of<'_>>;
 }
 
 /// A field of one type of event, read as `T` with no look-up. [`EventDesc::field`] makes one.
@@ -119,6 +122,11 @@ fn bits(field: &Field, event: &Event<'_>) -> Result<u64, FieldError> {
     })
 }
 
+/// The value of an integer of either sign.
+pub(crate) fn integer(value: &Value<'_>) -> Option<i128> {
+    value.as_i64().map(i128::from).or(value.as_u64().map(i128::from))
+}
+
 macro_rules! integers {
     ($($int:ty),*) => {$(
         impl FieldType for $int {
@@ -141,6 +149,10 @@ macro_rules! integers {
             fn read(field: &Field, event: &Event<'_>) -> Result<Self, FieldError> {
                 Ok(bits(field, event)? as Self)
             }
+
+            fn from_value(value: Value<'_>) -> Option<Self> {
+                integer(&value)?.try_into().ok()
+            }
         }
     )*};
 }
@@ -159,6 +171,10 @@ impl FieldType for bool {
     fn read(field: &Field, event: &Event<'_>) -> Result<Self, FieldError> {
         Ok(bits(field, event)? != 0)
     }
+
+    fn from_value(value: Value<'_>) -> Option<Self> {
+        integer(&value).map(|integer| integer != 0)
+    }
 }
 
 impl FieldType for Text<'_> {
@@ -171,6 +187,10 @@ impl FieldType for Text<'_> {
     #[inline]
     fn read<'a>(field: &Field, event: &Event<'a>) -> Result<Text<'a>, FieldError> {
         Ok(Text::new(until_nul(event.bytes(field)?)))
+    }
+
+    fn from_value(value: Value<'_>) -> Option<Text<'_>> {
+        value.as_text()
     }
 }
 
@@ -186,6 +206,10 @@ impl FieldType for &[u8] {
     fn read<'a>(field: &Field, event: &Event<'a>) -> Result<&'a [u8], FieldError> {
         event.bytes(field)
     }
+
+    fn from_value(value: Value<'_>) -> Option<&[u8]> {
+        if let Value::Bytes(bytes) = value { Some(bytes) } else { value.as_text().map(|text| text.as_bytes()) }
+    }
 }
 
 impl FieldType for Array<'_> {
@@ -197,7 +221,11 @@ impl FieldType for Array<'_> {
 
     #[inline]
     fn read<'a>(field: &Field, event: &Event<'a>) -> Result<Array<'a>, FieldError> {
-        if let Value::Array(array) = event.value(field)? { Ok(array) } else { Err(FieldError::WrongEvent) }
+        Self::from_value(event.value(field)?).ok_or(FieldError::WrongEvent)
+    }
+
+    fn from_value(value: Value<'_>) -> Option<Array<'_>> {
+        if let Value::Array(array) = value { Some(array) } else { None }
     }
 }
 
@@ -211,5 +239,9 @@ impl FieldType for Value<'_> {
     #[inline]
     fn read<'a>(field: &Field, event: &Event<'a>) -> Result<Value<'a>, FieldError> {
         event.value(field)
+    }
+
+    fn from_value(value: Value<'_>) -> Option<Value<'_>> {
+        Some(value)
     }
 }

@@ -16,6 +16,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! [`Typed`] binds a whole struct, [`Handlers`] calls a function for each name, and [`Filter`] chooses events.
+//!
 //! [`stream`] is how containers deliver events, and [`pages`] merges per-CPU ftrace pages into such a stream.
 //!
 //! The crate is `no_std` and needs `alloc`. The `std` feature adds `Storage` and `Folder`, which containers read.
@@ -37,6 +39,7 @@ mod filter;
 #[cfg(feature = "std")]
 mod folder;
 mod glob;
+mod handlers;
 mod item;
 mod merge;
 mod name;
@@ -46,6 +49,7 @@ mod pattern;
 mod storage;
 pub mod stream;
 mod text;
+mod typed;
 mod unknown_name;
 mod value;
 
@@ -58,6 +62,7 @@ pub use fields::*;
 pub use filter::{Expression, Filter, FilterError};
 #[cfg(feature = "std")]
 pub use folder::Folder;
+pub use handlers::{Halt, Handlers, RunError};
 pub use item::{Damage, DamageKind, Item, Loss};
 pub use merge::MergedSource;
 pub use name::EventName;
@@ -66,5 +71,8 @@ pub use storage::{ReadAt, Storage};
 pub use text::Text;
 pub use tracefs_format::{FormatFile, FormatSet};
 pub use tracemill_session::{Buffer, ByteOrder, Clock, LongSize, Session};
+pub use typed::Typed;
+#[doc(hidden)]
+pub use typed::{Member, Slot};
 pub use unknown_name::UnknownName;
 pub use value::*;

@@ -3,7 +3,7 @@
 //! Events borrow the trace's buffers, which the next step may reuse. `Iterator` cannot express that, so these have a
 //! `next` of their own, for use with `while let`.
 
-use crate::{Error, Event, Item, Trace};
+use crate::{Error, Event, Handlers, Item, RunError, Trace};
 
 impl Trace {
     /// Events, loss and damage, in time order.
@@ -14,6 +14,20 @@ impl Trace {
     /// Events in time order. Loss and damage come as errors, after which reading can go on.
     pub fn events(&mut self) -> Events<'_> {
         Events { items: self.items(), lossy: false }
+    }
+
+    /// Passes the rest of the trace to `handlers`, each of which gets `state`, until it ends or one of them stops it.
+    ///
+    /// Names and typed fields are [checked](Handlers::check) first. After a stop or an error, call it again to go on.
+    pub fn run<S>(&mut self, handlers: &mut Handlers<'_, S>, state: &mut S) -> Result<(), RunError> {
+        handlers.check(self.event_descs())?;
+        let mut items = self.items();
+        while let Some(item) = items.next() {
+            if handlers.dispatch(state, item)?.is_break() {
+                break;
+            }
+        }
+        Ok(())
     }
 }
 

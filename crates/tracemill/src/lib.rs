@@ -16,9 +16,13 @@
 //! ```
 
 mod btf;
+// The derive names this crate, also where it is used inside it.
+extern crate self as tracemill;
+
 pub mod convert;
 mod damage_log;
 mod error;
+pub mod events;
 mod input;
 mod iter;
 mod open;
@@ -38,8 +42,10 @@ pub use trace::Trace;
 
 pub use tracemill_decode::{
     Array, BindError, BoundField, Damage, DamageKind, DescTable, Event, EventDesc, EventName, Expression, FieldError,
-    Filter, FilterError, Item, Loss, Text, UnknownName, Value, stream::NotSeekable,
+    Filter, FilterError, Halt, Handlers, Item, Loss, RunError, Text, Typed, UnknownName, Value, stream::NotSeekable,
 };
+#[doc(inline)]
+pub use tracemill_derive::TypedViaUmbrella as Typed;
 pub use {
     ftrace_page, perf_abi, perf_data, trace_dat, tracefs_format, tracemill_decode as decode,
     tracemill_eventheader as eventheader, tracemill_export as export, tracemill_print_fmt as print_fmt,

@@ -1,6 +1,6 @@
 //! Evaluating tracefs's filter expressions, after kernel/trace/trace_events_filter.c.
 
-use crate::{Event, EventDesc, Value, glob};
+use crate::{Event, EventDesc, Value, bound::integer, glob};
 use alloc::{borrow::Cow, boxed::Box, string::String, vec::Vec};
 use core::{cmp::Ordering, ops::RangeInclusive};
 use tracefs_format::{Field, Shape};
@@ -178,10 +178,6 @@ impl Condition {
             Self::HasCpuOf(cpus) => cpus_in(value, bits).any(|cpu| cpus.iter().any(|cpus| cpus.contains(&cpu))),
         })
     }
-}
-
-fn integer(value: &Value<'_>) -> Option<i128> {
-    value.as_i64().map(i128::from).or(value.as_u64().map(i128::from))
 }
 
 /// Converts `number` to the field's type as the kernel does, so that `0xffffffff` equals an `int` of -1. A number with
