@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use tracefs_format::ParseError;
 use tracemill_decode::{Damage, DamageKind};
+use tracemill_session::ClockId;
 
 /// Why a tracefs, or a part of it, cannot be used.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -60,6 +61,54 @@ pub enum Error {
         /// The most that is allowed.
         limit: usize,
     },
+    /// The kernel has no event to record by this glob.
+    #[error("no event matches `{glob}`")]
+    #[non_exhaustive]
+    NoMatch {
+        /// The glob.
+        glob: String,
+    },
+    /// A filter was refused.
+    #[error("the filter for `{event}` is refused: {reason}")]
+    #[non_exhaustive]
+    BadFilter {
+        /// The event or glob that it was meant for.
+        event: String,
+        /// Why, mostly in the kernel's words.
+        reason: String,
+    },
+    /// The kernel lacks the clock.
+    #[error("this kernel has no clock `{clock}`, only: {offered}")]
+    #[non_exhaustive]
+    NoSuchClock {
+        /// The clock asked for.
+        clock: ClockId,
+        /// The names in `trace_clock`.
+        offered: String,
+    },
+    /// The recording is complete, but its instance could only be stopped and emptied.
+    #[error("{}: another process has a file of this instance open: remove it later with `rmdir`", path.display())]
+    #[non_exhaustive]
+    InstanceBusy {
+        /// The instance.
+        path: PathBuf,
+    },
+    /// The folder for a recording's pages exists.
+    #[error("{}: the pages of another recording are here: convert or remove them first", path.display())]
+    #[non_exhaustive]
+    EarlierPages {
+        /// The folder.
+        path: PathBuf,
+    },
+    /// A recording failed after it had begun.
+    #[error("{cause}; what was recorded until then is in {}", pages.display())]
+    #[non_exhaustive]
+    Unsaved {
+        /// A folder that opens as a saved tracefs.
+        pages: PathBuf,
+        /// How it failed.
+        cause: Box<Error>,
+    },
 }
 
 impl Error {
@@ -79,7 +128,7 @@ impl Error {
     pub(crate) fn into_damage(self) -> Damage {
         let kind = match &self {
             Self::Io { cause, .. } if cause.kind() == ErrorKind::FileTooLarge => DamageKind::Limit,
-            Self::Io { .. } | Self::PermissionDenied { .. } => DamageKind::Unreadable,
+            Self::Io { .. } | Self::PermissionDenied { .. } | Self::InstanceBusy { .. } => DamageKind::Unreadable,
             _ => DamageKind::Corrupt,
         };
         Damage::new(kind, 0, self)

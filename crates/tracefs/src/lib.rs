@@ -15,12 +15,15 @@
 //! ```
 //!
 //! [`Tracefs::source`] decodes the pages saved in a folder, and [`RawPages`] those that the caller read itself.
+//! The feature `live` adds the module of that name, which records.
 
 mod buffer;
 mod error;
 mod events;
 mod files;
 mod geometry;
+#[cfg(all(feature = "live", unix))]
+pub mod live;
 mod mount;
 mod raw;
 mod tree;

@@ -4,7 +4,8 @@ mod perf_data;
 mod trace_dat;
 mod tracefs;
 
-use crate::{exit::Outcome, input, output};
+use crate::exit::{self, Outcome};
+use crate::{input, output};
 use serde_json::{Value, json};
 use std::path::PathBuf;
 use tracemill::{Input, OpenOptions, Trace};
@@ -22,7 +23,11 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Outcome> {
     let trace = input::open(&OpenOptions::new(), &args.input)?;
     let info = output::without_nulls(describe(&trace));
     if args.json { output::print_json(&info) } else { output::print_outline(&info) }?;
-    Ok(Outcome::of(&trace))
+    match trace.inputs().first().and_then(Input::wrapper_damage) {
+        Some(damage) => exit::message(format_args!("{}: {damage}", args.input.display())),
+        None => return Ok(Outcome::of(&trace)),
+    }
+    Ok(Outcome::Damaged)
 }
 
 /// What every kind of input has, and then what is particular to this one.

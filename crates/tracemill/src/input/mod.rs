@@ -9,7 +9,7 @@ mod unwrap;
 
 pub use opened::Opened;
 
-use crate::{OpenError, threads};
+use crate::{Damage, OpenError, threads};
 use kind::Kind;
 use opened::WrapperFault;
 use perf_data::PerfData;
@@ -48,6 +48,15 @@ impl Input {
             Self::TraceDat(file) => file.formats(),
             Self::PerfData(file) => file.formats(),
             Self::Tracefs(folder) => folder.formats(),
+        }
+    }
+
+    /// The fault found so far in the compression or archive around the container. Reading delivers it too.
+    pub fn wrapper_damage(&self) -> Option<&Damage> {
+        match self {
+            Self::TraceDat(file) => file.wrapper_damage(),
+            Self::PerfData(file) => file.wrapper_damage(),
+            Self::Tracefs(folder) => folder.wrapper_damage(),
         }
     }
 

@@ -21,8 +21,7 @@ impl<T> Opened<T> {
         Self { container: container.into(), fault }
     }
 
-    /// The fault found so far in the compression or archive around the container.
-    pub fn wrapper_damage(&self) -> Option<&Damage> {
+    pub(super) fn wrapper_damage(&self) -> Option<&Damage> {
         self.fault.as_ref()?.get()
     }
 

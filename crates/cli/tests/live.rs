@@ -1,0 +1,174 @@
+//! `tracemill record` against a real kernel, in the guest that `cargo xtask guest-test` boots.
+
+#![cfg(target_os = "linux")]
+#![allow(clippy::unwrap_used)]
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Output, Stdio};
+use std::{thread, time::Duration};
+
+const TRACEFS: &str = "/sys/kernel/tracing";
+const WRITE_MARKERS: &str = "for i in $(seq 0 299); do echo $i; done >$TRACEMILL_INSTANCE/trace_marker";
+
+fn tracemill(args: &[&str]) -> Command {
+    assert!(std::env::var("TRACEMILL_GUEST").is_ok_and(|value| value == "1"), "run this with `cargo xtask guest-test`");
+    let mut command = Command::new(std::env::var_os("TRACEMILL").unwrap());
+    command.args(args);
+    command
+}
+
+fn stderr(output: &Output) -> String {
+    String::from_utf8_lossy(&output.stderr).into()
+}
+
+fn succeed(args: &[&str]) -> String {
+    let output = tracemill(args).output().unwrap();
+    assert!(output.status.success(), "{}", stderr(&output));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn events(json: &str) -> Vec<Value> {
+    json.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn markers(json: &str) -> Vec<usize> {
+    events(json).iter().filter_map(|event| event["fields"]["buf"].as_str()?.trim().parse().ok()).collect()
+}
+
+fn instances() -> Vec<PathBuf> {
+    fs::read_dir(Path::new(TRACEFS).join("instances")).unwrap().map(|entry| entry.unwrap().path()).collect()
+}
+
+/// A recording to `out` that has begun, and has been given the markers 0 to 2.
+fn running(out: &str) -> Child {
+    let mut child = tracemill(&["record", "-e", "sched_switch", "-o", out]).stderr(Stdio::piped()).spawn().unwrap();
+    let mut line = String::new();
+    BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut line).unwrap();
+    assert!(line.contains("recording in"), "{line}");
+    (0..3).for_each(|number| fs::write(instances()[0].join("trace_marker"), number.to_string()).unwrap());
+    child
+}
+
+/// A place for a file, which goes with the first value.
+fn scratch() -> (tempfile::TempDir, String) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("my trace.dat").to_str().unwrap().into();
+    (folder, path)
+}
+
+#[test]
+#[ignore = "needs a guest"]
+fn a_commands_markers_come_back_live_and_saved() {
+    let (_folder, out) = scratch();
+    let command = ["-e", "sched:sched_s*", "--clock", "mono", "--", "sh", "-c", WRITE_MARKERS];
+    let live = succeed(&[&["record", "--json"], &command[..]].concat());
+    succeed(&[&["record", "-o", &out], &command[..]].concat());
+    for json in [live, succeed(&["report", "--json", &out])] {
+        assert!(markers(&json).into_iter().eq(0..300));
+        assert!(events(&json).iter().map(|event| event["ts"].as_u64().unwrap()).is_sorted());
+        assert!(events(&json).iter().any(|event| event["event"] == "ftrace:print" && event["comm"] == "sh"));
+    }
+    assert!(instances().is_empty());
+}
+
+#[test]
+#[ignore = "needs a guest"]
+fn a_filter_and_a_duration_hold() {
+    let json = succeed(&["record", "--json", "-d", "1.5", "-e", "sched_switch if next_pid == 0", "--", "sleep", "900"]);
+    assert!(!json.is_empty() && events(&json).iter().all(|event| event["fields"]["next_pid"] == 0));
+}
+
+#[test]
+#[ignore = "needs a guest"]
+fn a_signal_drains_saves_and_cleans_up() {
+    for signal in [Signal::INT, Signal::TERM] {
+        let (folder, out) = scratch();
+        let mut child = running(&out);
+        kill_process(Pid::from_child(&child), signal).unwrap();
+        assert!(child.wait().unwrap().success() && instances().is_empty());
+        assert_eq!(markers(&succeed(&["report", "--json", &out])), [0, 1, 2]);
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+}
+
+#[test]
+#[ignore = "needs a guest"]
+fn a_killed_recording_leaves_pages_that_open() {
+    let (_folder, out) = scratch();
+    let (mut child, pages) = (running(&out), format!("{out}.pages"));
+    let saved =
+        || markers(&String::from_utf8_lossy(&tracemill(&["report", "--json", &pages]).output().unwrap().stdout));
+    while saved().len() < 3 {
+        thread::sleep(Duration::from_millis(200));
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    let left = instances().remove(0);
+    let tracing_on = fs::read_to_string(left.join("tracing_on")).unwrap();
+    fs::remove_dir(left).unwrap();
+    assert_eq!((saved(), tracing_on.trim(), Path::new(&out).exists()), (vec![0, 1, 2], "0", false));
+
+    let again = tracemill(&["record", "-e", "sched_switch", "-d", "0", "-o", &out]).output().unwrap();
+    assert!(stderr(&again).contains("another recording") && saved() == [0, 1, 2]);
+}
+
+#[test]
+#[ignore = "needs a guest"]
+fn errors_name_their_cause_and_leave_nothing() {
+    let (folder, out) = scratch();
+    for (args, cause) in [
+        (&["-e", "no_such_event"][..], "no event matches"),
+        (&["-e", "sched_switch if next_pid == 0\n0"], "one line"),
+        (&["-e", "sched_switch", "--", "/no/such/program"], "cannot run"),
+    ] {
+        let output = tracemill(&[&["record", "-o", &out], args].concat()).output().unwrap();
+        assert!(output.status.code() == Some(1) && stderr(&output).contains(cause), "{}", stderr(&output));
+        assert!(instances().is_empty() && fs::read_dir(folder.path()).unwrap().count() == 0);
+    }
+}
+
+#[test]
+#[ignore = "needs a guest"]
+fn a_closed_pipe_ends_the_recording_quietly() {
+    let mut child = tracemill(&["record", "-e", "sched_switch"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut line = String::new();
+    BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();
+    assert!(line.contains("sched_switch: ") && child.wait().unwrap().success() && instances().is_empty());
+}
+
+#[test]
+#[ignore = "needs a guest"]
+fn a_user_without_access_is_told_what_to_do() {
+    for args in [&["record", "-e", "sched_switch", "-d", "0"][..], &["formats"], &["formats", TRACEFS]] {
+        let output = tracemill(args).uid(65534).gid(65534).output().unwrap();
+        assert!(output.status.code() == Some(1) && stderr(&output).contains("run as root"), "{}", stderr(&output));
+    }
+}
+
+#[test]
+#[ignore = "needs a guest"]
+fn the_top_level_buffer_is_left_alone() {
+    let ((_folder, out), top) = (scratch(), Path::new(TRACEFS));
+    fs::write(top.join("buffer_size_kb"), "64").unwrap();
+    fs::write(top.join("tracing_on"), "1").unwrap();
+    fs::write(top.join("trace_marker"), "not yours").unwrap();
+    let state = || {
+        ["tracing_on", "set_event", "trace_clock", "buffer_size_kb", "trace_options", "buffer_percent", "trace"]
+            .map(|name| fs::read_to_string(top.join(name)).unwrap())
+            // The name of the marker's task may be learnt in between.
+            .map(|text| text.lines().map(|line| line.rsplit("] ").next().unwrap().to_owned()).collect::<Vec<_>>())
+    };
+    let before = state();
+    assert!(before[6].last().unwrap().ends_with("not yours"));
+
+    succeed(&["record", "-e", "sched:*", "-b", "128", "--clock", "boot", "-o", &out, "--", "true"]);
+    assert_eq!(succeed(&["report", TRACEFS]), "");
+    let id = fs::read_to_string(top.join("events/sched/sched_switch/id")).unwrap();
+    assert!(succeed(&["formats", id.trim()]).contains("name: sched_switch"));
+    assert_eq!(state(), before);
+}

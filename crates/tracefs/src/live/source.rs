@@ -1,0 +1,215 @@
+//! Delivering events in time order while they are recorded.
+
+use super::host::{self, TaskNames};
+use super::{Overruns, recorder::Recorder};
+use crate::Error;
+use ftrace_page::{Layout, Page};
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use tracefs_format::{parse_kallsyms, parse_printk_formats};
+use tracemill_decode::pages::DescsById;
+use tracemill_decode::stream::{Batch, Block, SharedBlock, Source, Tournament};
+use tracemill_decode::{Context, Damage, DamageKind, EventDesc, Loss};
+use tracemill_session::{Buffer, Clock, Lazy, Session};
+
+/// How long events are held back. An event is stamped before it is committed, so it can show after later ones.
+const HOLD: Duration = Duration::from_millis(100);
+
+/// A running recording as a stream. It ends once it was told to stop and is drained; dropping it ends it at once.
+///
+/// The kernel's buffers are read only while events are asked for, so a slow reader sees losses and no growing memory.
+#[derive(Debug)]
+pub struct LiveSource {
+    recorder: Recorder,
+    descs: DescsById,
+    /// Replaced whenever there are new task names.
+    buffer: Arc<Buffer>,
+    names: TaskNames,
+    lanes: Vec<Lane>,
+    tournament: Tournament,
+    /// When each recent round ended, and up to what time it read.
+    rounds: VecDeque<(Instant, u64)>,
+    /// Items up to this time can be delivered.
+    horizon: u64,
+    has_ended: bool,
+    /// What went wrong besides pages, to be delivered last.
+    faults: Vec<Error>,
+}
+
+impl LiveSource {
+    pub(super) fn start(mut recorder: Recorder, context: &Context) -> Result<Self, Error> {
+        let mut session = Session::new(recorder.layout.byte_order(), recorder.layout.long_size());
+        let [_, release, arch] = host::uname();
+        session.set_release(Some(release));
+        session.set_arch(Some(arch));
+        session.set_cpu_count(Some(recorder.cpu_count()));
+        session.set_symbols(Lazy::new(|| parse_kallsyms(&host::optional(host::KALLSYMS))));
+        session.set_btf(Lazy::new(|| host::optional(host::BTF)));
+        let printk_formats = recorder.root.join("printk_formats");
+        session.set_strings(Lazy::new(move || parse_printk_formats(&host::optional(&printk_formats))));
+        recorder.start()?;
+        Ok(Self {
+            descs: DescsById::new(&recorder.formats, context),
+            buffer: Arc::new(Buffer::new(context.complete_session(session), None, Clock::new(recorder.clock))),
+            names: TaskNames::default(),
+            lanes: recorder.cpus().map(|cpu| Lane { cpu, ..Lane::default() }).collect(),
+            tournament: Tournament::new(),
+            rounds: VecDeque::new(),
+            horizon: 0,
+            has_ended: false,
+            faults: Vec::new(),
+            recorder,
+        })
+    }
+
+    /// The instance's folder in tracefs, where its `trace_marker` is.
+    pub fn instance_path(&self) -> &Path {
+        self.recorder.instance.path()
+    }
+
+    /// Where the overruns will be, also after the source was handed on.
+    pub fn overruns(&self) -> Overruns {
+        self.recorder.overruns.clone()
+    }
+
+    fn read_round(&mut self) -> Result<Option<u64>, Error> {
+        let until = self.recorder.round(|index, page| {
+            let mut block = Block::new();
+            block.resize(page.len());
+            block.copy_from_slice(page);
+            if let Some(lane) = self.lanes.get_mut(index) {
+                lane.pages.push_back(block);
+            }
+            Ok(())
+        })?;
+        if self.names.refresh(&self.recorder.root)? {
+            let mut session = self.buffer.session().clone();
+            session.set_tasks(self.names.tasks.clone());
+            self.buffer = Arc::new(Buffer::new(session, None, *self.buffer.clock()));
+        }
+        Ok(until)
+    }
+
+    /// Reads more pages, and moves the horizon on.
+    fn advance(&mut self) {
+        let began = Instant::now();
+        match self.read_round() {
+            Ok(Some(until)) => {
+                // Only a round that began after the hold was over is sure to have seen the stragglers.
+                while let Some(&(_, time)) = self.rounds.front().filter(|round| began - round.0 >= HOLD) {
+                    self.horizon = time;
+                    self.rounds.pop_front();
+                }
+                self.rounds.push_back((Instant::now(), until));
+            }
+            last => {
+                let outcomes = [last.map(drop), self.recorder.close().map(drop), self.recorder.instance.remove()];
+                self.faults.extend(outcomes.into_iter().filter_map(Result::err));
+                (self.horizon, self.has_ended) = (u64::MAX, true);
+            }
+        }
+    }
+
+    fn deliver(&mut self, batch: &mut Batch) {
+        let (layout, horizon) = (self.recorder.layout, self.horizon);
+        let next_time = |lane: &mut Lane| lane.peek(layout, &self.buffer).filter(|&time| time <= horizon);
+        self.tournament.reset(self.lanes.iter_mut().map(next_time));
+        while let Some(lane) = self.tournament.winner().and_then(|(index, _)| self.lanes.get_mut(index))
+            && !batch.is_full()
+        {
+            lane.deliver(&mut self.descs, &self.buffer, batch);
+            self.tournament.advance(next_time(lane));
+        }
+    }
+}
+
+impl Source for LiveSource {
+    fn descs(&self) -> &[EventDesc] {
+        self.descs.all()
+    }
+
+    fn buffers(&self) -> &[Arc<Buffer>] {
+        std::slice::from_ref(&self.buffer)
+    }
+
+    fn fill(&mut self, batch: &mut Batch) {
+        let before = batch.len();
+        self.deliver(batch);
+        while batch.len() == before && !self.has_ended {
+            self.advance();
+            self.deliver(batch);
+        }
+        if batch.len() == before {
+            self.faults.drain(..).for_each(|fault| batch.push_damage(fault.into_damage()));
+        }
+    }
+}
+
+/// Something in a page.
+#[derive(Debug)]
+enum Entry {
+    Record { id: u16, payload: Range<u32> },
+    Loss(Loss),
+    Damage(Damage),
+}
+
+/// One CPU's pages that were read but not yet delivered.
+#[derive(Debug, Default)]
+struct Lane {
+    cpu: u32,
+    pages: VecDeque<Block>,
+    /// The page before those, until its first event is due.
+    current: Block,
+    /// The same page from then on. It is shared late so that its events get the newest task names.
+    shared: Option<SharedBlock>,
+    /// What is left of that page, each with its time.
+    entries: VecDeque<(u64, Entry)>,
+    last_time: Option<u64>,
+}
+
+impl Lane {
+    /// The time of the next item, if there is one so far.
+    fn peek(&mut self, layout: Layout, buffer: &Arc<Buffer>) -> Option<u64> {
+        while self.entries.is_empty() {
+            (self.current, self.shared) = (self.pages.pop_front()?, None);
+            if let Err(error) = self.list_entries(layout, buffer) {
+                let damage = Damage::new(DamageKind::Corrupt, error.offset() as u64, error);
+                self.entries.push_back((self.last_time.unwrap_or(0), Entry::Damage(damage)));
+            }
+        }
+        self.entries.front().map(|entry| entry.0)
+    }
+
+    fn list_entries(&mut self, layout: Layout, buffer: &Arc<Buffer>) -> Result<(), ftrace_page::Error> {
+        let page = Page::parse(&self.current, layout)?;
+        if let Some(lost) = page.lost() {
+            let mut loss = Loss::new(buffer.clone());
+            (loss.cpu, loss.count) = (Some(self.cpu), lost.count);
+            (loss.since, loss.timestamp) = (self.last_time, Some(page.timestamp()));
+            self.entries.push_back((page.timestamp(), Entry::Loss(loss)));
+        }
+        for record in page.records() {
+            let record = record?;
+            let id = layout.byte_order().read(record.payload, 0).unwrap_or_default();
+            let payload = record.offset as u32..(record.offset + record.payload.len()) as u32;
+            self.entries.push_back((record.timestamp, Entry::Record { id, payload }));
+            self.last_time = Some(record.timestamp);
+        }
+        Ok(())
+    }
+
+    fn deliver(&mut self, descs: &mut DescsById, buffer: &Arc<Buffer>, batch: &mut Batch) {
+        match self.entries.pop_front() {
+            Some((time, Entry::Record { id, payload })) => {
+                let share = || SharedBlock::new(std::mem::take(&mut self.current), buffer.clone());
+                batch.push_record(descs.get(id), self.shared.get_or_insert_with(share), time, self.cpu, payload);
+            }
+            Some((_, Entry::Loss(loss))) => batch.push_loss(loss),
+            Some((_, Entry::Damage(damage))) => batch.push_damage(damage),
+            None => {}
+        }
+    }
+}
