@@ -1,4 +1,4 @@
-//! Why a file cannot be opened.
+//! What can be wrong with a file.
 
 use std::io;
 use tracemill_decode::{Damage, DamageKind};
@@ -24,6 +24,21 @@ pub enum ErrorKind {
     /// The file ends too soon.
     #[error("the file ends inside {0}")]
     Truncated(&'static str),
+    /// The header was never completed, and the features were never written.
+    #[error("perf was stopped before it finished the file, which so has no formats; `--formats` can supply them")]
+    Unfinished,
+    /// One of the [`limits`](crate::limits) is passed.
+    #[error("past the limit of {0} {1}")]
+    Limit(u64, &'static str),
+    /// Compressed records cannot be read. They form one stream, so this costs all that follow.
+    #[error("cannot decompress records: {0}")]
+    Decompress(io::Error),
+    /// The records of a stream were asked for twice.
+    #[error("the input is a stream, which was already read")]
+    Consumed,
+    /// A feature section is bad.
+    #[error("the feature {0} ends inside a field")]
+    BadFeature(crate::Feature),
     /// Something is not what the format requires.
     #[error("expected {0}")]
     Expected(&'static str),
@@ -44,8 +59,10 @@ impl ErrorKind {
 impl From<Error> for Damage {
     fn from(error: Error) -> Self {
         let kind = match error.kind {
-            ErrorKind::Io(_) => DamageKind::Unreadable,
-            ErrorKind::Truncated(_) => DamageKind::Truncated,
+            ErrorKind::Io(ref cause) if cause.kind() == io::ErrorKind::UnexpectedEof => DamageKind::Truncated,
+            ErrorKind::Io(_) | ErrorKind::Consumed => DamageKind::Unreadable,
+            ErrorKind::Truncated(_) | ErrorKind::Unfinished => DamageKind::Truncated,
+            ErrorKind::Limit(..) => DamageKind::Limit,
             _ => DamageKind::Corrupt,
         };
         Self::new(kind, error.offset, error.kind)

@@ -1,67 +1,114 @@
-//! An opened file.
+//! An opened recording.
 
-use crate::header::{FileHeader, Section};
-use crate::{Error, ErrorKind, OrderedSource};
-use perf_abi::{Attr, AttrFlags};
-use std::collections::BTreeMap;
+use crate::header::{self, FileHeader, PIPE_HEADER_SIZE, Section};
+use crate::layouts::Layouts;
+use crate::limits::MAX_FILES;
+use crate::preamble::Preamble;
+use crate::stream::{Bytes, Ending, Part, Reader, SharedStream};
+use crate::{AttrEntry, Error, ErrorKind, Feature, Features, OrderedSource, Records, attrs};
+use perf_abi::AttrFlags;
+use std::io::Read;
+use std::sync::Arc;
 use tracefs_format::tracing_data::TracingData;
-use tracefs_format::{FormatSet, parse_printk_formats};
-use tracemill_decode::{Context, Damage, Storage};
-use tracemill_session::{Buffer, ByteOrder, Clock, ClockId, Cursor, LongSize, Session, WallOffset, until_nul};
+use tracefs_format::{FormatSet, parse_kallsyms, parse_printk_formats};
+use tracemill_decode::{Context, Damage, Folder, Storage};
+use tracemill_session::{Buffer, ByteOrder, Clock, ClockId, Lazy, LongSize, Session, WallOffset};
 
-const TRACING_DATA: u32 = 1;
-const OSRELEASE: u32 = 4;
-const ARCH: u32 = 6;
-const NRCPUS: u32 = 7;
-const CLOCK_DATA: u32 = 29;
+/// The size of `perf_trace_event_type`.
+const EVENT_TYPE_SIZE: usize = 72;
 
-/// An event that perf opened.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// How a recording is stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct AttrEntry {
-    /// How it was opened.
-    pub attr: Attr,
-    /// The ids that its records carry.
-    pub ids: Vec<u64>,
+pub enum Layout {
+    /// A header, the records, and then the features.
+    File,
+    /// Only records, as from `perf record -o -`.
+    Pipe,
+    /// A file and further files of records, as from `perf record --threads`.
+    Folder,
 }
 
 /// A perf.data whose header, attrs and formats were read.
 #[derive(Clone, Debug)]
 pub struct PerfData {
-    pub(crate) storage: Storage,
-    pub(crate) header: FileHeader,
+    layout: Layout,
+    pub(crate) parts: Vec<Part>,
+    pub(crate) layouts: Arc<Layouts>,
     attrs: Vec<AttrEntry>,
-    features: BTreeMap<u32, Section>,
+    features: Features,
     formats: FormatSet,
     session: Session,
-    /// Faults that did not keep the file from opening.
-    pub(crate) damage: Vec<Damage>,
+    clock: Clock,
+    damage: Vec<Damage>,
 }
 
 impl PerfData {
-    /// Reads the metadata of the file in `storage`.
+    /// Reads the metadata of the file in `storage`, which can have either layout.
     pub fn open(storage: Storage) -> Result<Self, Error> {
-        let header = FileHeader::read(&storage)?;
-        let attrs = read_attrs(&storage, &header)?;
-        let session = Session::new(header.order, LongSize::Eight);
-        let (features, formats, damage) = Default::default();
-        let mut file = Self { storage, header, attrs, features, formats, session, damage };
-        if let Err(error) = file.read_features() {
-            file.damage.push(error.into());
+        let lead = storage.read_vec(0, PIPE_HEADER_SIZE).map_err(|error| ErrorKind::Io(error).at(0))?;
+        match header::order_and_size(&lead)? {
+            (order, PIPE_HEADER_SIZE) => Self::from_pipe(Bytes::Stored(storage), order),
+            (order, size) => Self::from_file(&storage, &FileHeader::read(&storage, order, size)?),
         }
-        Ok(file)
+    }
+
+    /// Reads the metadata at the start of a stream in the pipe layout, which [`is_pipe`](crate::is_pipe) recognises.
+    ///
+    /// A thread reads the stream from here on. Its records can be read once, by one source or iterator.
+    pub fn open_pipe(mut stream: impl Read + Send + 'static) -> Result<Self, Error> {
+        let (mut lead, io) = (Vec::new(), |error| ErrorKind::Io(error).at(0));
+        stream.by_ref().take(PIPE_HEADER_SIZE).read_to_end(&mut lead).map_err(io)?;
+        match header::order_and_size(&lead)? {
+            (order, PIPE_HEADER_SIZE) => Self::from_pipe(Bytes::Stream(SharedStream::new(stream).map_err(io)?), order),
+            _ => Err(ErrorKind::Expected("the header of perf's pipe layout").at(8)),
+        }
     }
 
     /// Reads the metadata of a folder that `perf record --threads` made. `None` if the folder is something else.
-    pub fn open_folder(folder: &tracemill_decode::Folder) -> Result<Option<Self>, Error> {
+    pub fn open_folder(folder: &Folder) -> Result<Option<Self>, Error> {
         let io = |error| ErrorKind::Io(error).at(0);
         let Some(storage) = folder.open("data").map_err(io)? else { return Ok(None) };
-        crate::has_magic(&storage.read_vec(0, 8).map_err(io)?).then(|| Self::open(storage)).transpose()
+        if !header::has_magic(&storage.read_vec(0, PIPE_HEADER_SIZE).map_err(io)?) {
+            return Ok(None);
+        }
+        let mut file = Self { layout: Layout::Folder, ..Self::open(storage)? };
+        file.parts.iter_mut().for_each(|part| part.name = Some("data".into()));
+        file.damage = file.damage.into_iter().map(|damage| damage.in_file(Some("data"))).collect();
+
+        let numbered = |name: String| Some((name.strip_prefix("data.")?.parse::<usize>().ok()?, name));
+        let mut names: Vec<_> = folder.names().map_err(io)?.into_iter().filter_map(numbered).collect();
+        if names.len() > MAX_FILES {
+            return Err(ErrorKind::Limit(MAX_FILES as u64, "files of records").at(0));
+        }
+        names.sort();
+        if let Some(missing) = (0..names.len()).find(|&number| names[number].0 > number) {
+            let damage = Damage::from(ErrorKind::Expected("this file, since perf numbers them from 0").at(0));
+            file.damage.push(damage.in_file(Some(&format!("data.{missing}"))));
+        }
+        for (_, name) in names {
+            match folder.open(&name) {
+                Ok(storage) => file.parts.extend(storage.map(|storage| Part {
+                    name: Some(name.into()),
+                    bytes: Bytes::Stored(storage),
+                    start: 0,
+                    ending: Ending::Open,
+                    new_attrs_from: u64::MAX,
+                })),
+                Err(error) => file.damage.push(Damage::from(io(error)).in_file(Some(&name))),
+            }
+        }
+        Ok(Some(file))
+    }
+
+    /// How the recording is stored.
+    pub fn layout(&self) -> Layout {
+        self.layout
     }
 
     /// The recording machine's byte order.
     pub fn byte_order(&self) -> ByteOrder {
-        self.header.order
+        self.layouts.order
     }
 
     /// The events that were opened.
@@ -74,64 +121,183 @@ impl PerfData {
         &self.formats
     }
 
-    /// The bytes of the feature section `number`, if the file has it.
-    pub fn feature(&self, number: u32) -> Result<Option<Vec<u8>>, Error> {
-        self.features.get(&number).map(|section| section.load(&self.storage, "a feature section")).transpose()
+    /// The sections that describe the recording.
+    pub fn features(&self) -> &Features {
+        &self.features
     }
 
-    /// The file's samples in time order.
+    /// The faults that opening met and got past. A source delivers them too.
+    pub fn damage(&self) -> &[Damage] {
+        &self.damage
+    }
+
+    /// Every record in file order.
+    pub fn records(&self) -> Records {
+        Records::new(self)
+    }
+
+    /// The samples and losses in time order.
     pub fn source(&self, context: &Context) -> OrderedSource {
-        OrderedSource::new(
-            self,
-            Buffer::new(context.complete_session(self.session.clone()), None, self.clock()),
-            context,
-        )
+        let has_time = self.layouts.shapes.iter().any(|shape| shape.has_time);
+        OrderedSource::new(self, self.buffer(context), context, has_time)
     }
 
-    fn read_features(&mut self) -> Result<(), Error> {
-        let (header, order) = (self.header, self.header.order);
-        let size = (header.features().count() * Section::SIZE) as u64;
-        let table = Section { offset: header.data.offset.saturating_add(header.data.size), size };
-        let table = table.load(&self.storage, "its table of features")?;
-        let sections = table.chunks_exact(Section::SIZE).filter_map(|entry| Section::parse(entry, order));
-        self.features = header.features().zip(sections).collect();
+    /// The samples and losses in file order, which takes no memory for sorting.
+    pub fn source_in_file_order(&self, context: &Context) -> OrderedSource {
+        OrderedSource::new(self, self.buffer(context), context, false)
+    }
 
-        if let (Some(bytes), Some(section)) = (self.feature(TRACING_DATA)?, self.features.get(&TRACING_DATA)) {
-            let data = TracingData::parse(&bytes);
-            let data = data.map_err(|error| ErrorKind::from(error).at(section.offset + error.offset() as u64))?;
-            self.session = Session::new(order, data.headers.page.long_size);
-            self.session.set_strings(parse_printk_formats(data.printk_formats));
-            self.formats = data.formats;
+    fn buffer(&self, context: &Context) -> Buffer {
+        Buffer::new(context.complete_session(self.session.clone()), None, self.clock)
+    }
+
+    fn new(layout: Layout, part: Part, order: ByteOrder) -> Self {
+        let (attrs, formats, clock, damage) = Default::default();
+        let (layouts, features) = (Arc::new(Layouts::new(order)), Features::new(order));
+        let session = Session::new(order, LongSize::Eight);
+        Self { layout, parts: vec![part], layouts, attrs, features, formats, session, clock, damage }
+    }
+
+    fn from_pipe(bytes: Bytes, order: ByteOrder) -> Result<Self, Error> {
+        let part = Part { name: None, bytes, start: PIPE_HEADER_SIZE, ending: Ending::Open, new_attrs_from: 0 };
+        let (mut preamble, mut features) = (Preamble::default(), Features::new(order));
+        let mut reader = Reader::new(&part, &Arc::new(Layouts::new(order)), false);
+        preamble.read(&mut reader, &mut features);
+        let part = Part { new_attrs_from: part.start + reader.progress(), ..part };
+        reader.rewind_stream();
+        let attrs = std::mem::take(&mut preamble.attrs);
+        let mut file = Self { attrs, features, ..Self::new(Layout::Pipe, part, order) };
+        file.index_attrs()?;
+        file.describe(preamble);
+        Ok(file)
+    }
+
+    fn from_file(storage: &Storage, header: &FileHeader) -> Result<Self, Error> {
+        let (ending, end) = match header.data.end() {
+            _ if header.is_unfinished(storage) => (Ending::Unfinished, storage.len()),
+            end if end > storage.len() => (Ending::Early, end),
+            end => (Ending::Stated, end),
+        };
+        let (bytes, start) = (Bytes::Stored(storage.slice(0, end)), header.data.offset.min(storage.len()));
+        let part = Part { name: None, bytes, start, ending, new_attrs_from: u64::MAX };
+        let mut file = Self::new(Layout::File, part.clone(), header.order);
+        file.attrs = attrs::read(storage, header, &mut file.damage)?;
+        match ending {
+            Ending::Stated => file.locate_features(storage, header),
+            Ending::Unfinished => file.damage.push(ErrorKind::Unfinished.at(storage.len()).into()),
+            _ => file.damage.push(ErrorKind::Truncated("its records").at(storage.len()).into()),
         }
-        let text = |bytes: Vec<u8>| Some(String::from_utf8_lossy(until_nul(bytes.get(4..)?)).into());
-        self.session.set_release(self.feature(OSRELEASE)?.and_then(text));
-        self.session.set_arch(self.feature(ARCH)?.and_then(text));
-        self.session.set_cpu_count(self.feature(NRCPUS)?.and_then(|bytes| order.read(&bytes, 0)));
-        Ok(())
+        file.index_attrs()?;
+
+        let mut preamble = Preamble::default();
+        for entry in header.event_types.load(storage, "its event types").unwrap_or_default().chunks(EVENT_TYPE_SIZE) {
+            preamble.note_event_type(entry, header.order);
+        }
+        let lacks_formats = file.features.offset(Feature::TRACING_DATA).is_none()
+            && file.attrs.iter().any(|entry| entry.attr.tracepoint_id().is_some());
+        if lacks_formats || file.attrs.iter().any(|entry| entry.name.is_none()) {
+            preamble.read(&mut Reader::new(&part, &file.layouts, false), &mut file.features);
+        }
+        file.describe(preamble);
+        Ok(file)
     }
 
-    fn clock(&self) -> Clock {
-        let clock = Clock::new(self.attrs.first().map(|AttrEntry { attr, .. }| {
+    fn locate_features(&mut self, storage: &Storage, header: &FileHeader) {
+        let table = header.feature_table();
+        let entries = self.tolerate(table.load(storage, "its table of features").map(Some)).unwrap_or_default();
+        let sections = entries.chunks_exact(Section::SIZE).filter_map(|entry| Section::parse(entry, header.order));
+        let mut cut = None;
+        for (feature, section) in header.features().zip(sections) {
+            match section.within(storage, "its features") {
+                Ok(bytes) => self.features.insert(feature, section.offset, bytes),
+                Err(error) => cut = Some(error.into()),
+            }
+        }
+        self.damage.extend(cut);
+    }
+
+    /// Completes the attrs from `EVENT_DESC`, which lists them in the same order, and notes their ids.
+    fn index_attrs(&mut self) -> Result<(), Error> {
+        let described = self.tolerate(self.features.event_descs()).unwrap_or_default();
+        for (entry, described) in self.attrs.iter_mut().zip(described) {
+            if (entry.attr.kind, entry.attr.config) == (described.attr.kind, described.attr.config) {
+                entry.name = described.name;
+                if entry.ids.is_empty() {
+                    entry.ids = described.ids;
+                }
+            }
+        }
+        let layouts = Arc::make_mut(&mut self.layouts);
+        self.attrs.iter().try_for_each(|entry| layouts.add(entry)).map_err(|cause| cause.at(0))
+    }
+
+    /// Works out the names, formats, session and clock.
+    fn describe(&mut self, preamble: Preamble) {
+        self.name_attrs(&preamble);
+        let arch = self.tolerate(self.features.text(Feature::ARCH));
+        let is_32_bit = |arch: &str| {
+            arch.starts_with("armv")
+                || matches!(
+                    arch,
+                    "arm" | "i386" | "i486" | "i586" | "i686" | "x86" | "ppc" | "mips" | "s390" | "riscv32"
+                )
+        };
+        if arch.as_deref().is_some_and(is_32_bit) {
+            self.session = Session::new(self.byte_order(), LongSize::Four);
+        }
+        let read = self.read_tracing_data();
+        self.tolerate(read);
+        if let Some(kallsyms) = preamble.kallsyms {
+            self.session.set_symbols(Lazy::new(move || parse_kallsyms(&kallsyms)));
+        }
+        let release = self.tolerate(self.features.text(Feature::OSRELEASE));
+        let cpus = self.tolerate(self.features.cpu_counts());
+        self.session.set_arch(arch);
+        self.session.set_release(release);
+        // hiperf stores only those that are online.
+        self.session.set_cpu_count(cpus.map(|cpus| cpus.available.max(cpus.online)));
+
+        self.clock = Clock::new(self.attrs.first().map(|AttrEntry { attr, .. }| {
             if attr.flags.contains(AttrFlags::USE_CLOCKID) { ClockId::from_posix(attr.clockid) } else { ClockId::Perf }
         }));
-        let data = self.feature(CLOCK_DATA).ok().flatten().unwrap_or_default();
-        let readings = self.byte_order().read(&data, 8).zip(self.byte_order().read(&data, 16));
-        readings.map_or(clock, |(wall, now)| clock.with_wall_offset(WallOffset::from_clock_data(wall, now)))
+        if let Some(data) = self.tolerate(self.features.clock_data()) {
+            self.clock = self.clock.with_wall_offset(WallOffset::from_clock_data(data.wall_ns, data.clock_ns));
+        }
     }
-}
 
-fn read_attrs(storage: &Storage, header: &FileHeader) -> Result<Vec<AttrEntry>, Error> {
-    let attr_size = (header.attr_entry_size as usize).saturating_sub(Section::SIZE);
-    if attr_size < Attr::MIN_SIZE {
-        return Err(ErrorKind::Expected("the size of an attr entry").at(16));
+    fn name_attrs(&mut self, preamble: &Preamble) {
+        // simpleperf has a line `name,type,config` for each event.
+        let meta_info = self.tolerate(self.features.meta_info()).unwrap_or_default();
+        let lines = meta_info.get("event_type_info").into_iter().flat_map(|lines| lines.lines());
+        let listed: hashbrown::HashMap<_, _> =
+            lines.filter_map(|line| line.split_once(',')).map(|(name, key)| (key, name)).collect();
+        for AttrEntry { attr, ids, name } in &mut self.attrs {
+            let updated = ids.iter().find_map(|id| preamble.names_by_id.get(id));
+            let old = preamble.names_by_config.get(&attr.config).filter(|_| attr.tracepoint_id().is_some());
+            let listed = listed.get(format!("{},{}", attr.kind.0, attr.config).as_str());
+            *name = updated.cloned().or(name.take()).or(old.cloned()).or(listed.map(|&name| name.into()));
+        }
     }
-    let table = header.attrs.load(storage, "its attrs")?;
-    let read_entry = |entry: &[u8]| {
-        let (attr, ids) = entry.split_at(attr_size);
-        let attr = Attr::parse(attr, header.order).map_err(|error| ErrorKind::Abi(error).at(header.attrs.offset))?;
-        let ids = Section::parse(ids, header.order).map_or(Ok(Vec::new()), |ids| ids.load(storage, "its ids"))?;
-        let mut ids = Cursor::new(&ids, header.order);
-        Ok(AttrEntry { attr, ids: std::iter::from_fn(|| ids.read().ok()).collect() })
-    };
-    table.chunks_exact(attr_size + Section::SIZE).map(read_entry).collect()
+
+    fn read_tracing_data(&mut self) -> Result<Option<()>, Error> {
+        let Some(bytes) = self.features.bytes(Feature::TRACING_DATA)?.filter(|bytes| !bytes.is_empty()) else {
+            return Ok(None);
+        };
+        let offset = self.features.offset(Feature::TRACING_DATA).unwrap_or_default();
+        let data =
+            TracingData::parse(&bytes).map_err(|error| ErrorKind::from(error).at(offset + error.offset() as u64))?;
+        self.session = Session::new(self.byte_order(), data.headers.page.long_size);
+        self.session.set_strings(parse_printk_formats(data.printk_formats));
+        if !data.kallsyms.is_empty() {
+            let kallsyms = data.kallsyms.to_vec();
+            self.session.set_symbols(Lazy::new(move || parse_kallsyms(&kallsyms)));
+        }
+        self.formats = data.formats;
+        Ok(Some(()))
+    }
+
+    /// Lets a bad section cost only itself.
+    fn tolerate<T>(&mut self, section: Result<Option<T>, Error>) -> Option<T> {
+        section.map_err(|error| self.damage.push(error.into())).ok().flatten()
+    }
 }

@@ -14,20 +14,24 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod blocks;
-mod descs;
+mod attrs;
 mod error;
+mod feature;
 mod file;
 mod header;
-mod ordered;
-mod sorter;
-mod tasks;
-mod watermark;
+mod layouts;
+pub mod limits;
+mod order;
+mod preamble;
+mod stream;
 pub mod write;
 
+pub use attrs::AttrEntry;
 pub use error::{Error, ErrorKind};
-pub use file::{AttrEntry, PerfData};
-pub use header::has_magic;
-pub use ordered::OrderedSource;
+pub use feature::{BuildId, Cache, ClockData, Compression, CpuCounts, Feature, Features, Group, NumaNode, Pmu};
+pub use file::{Layout, PerfData};
+pub use header::{has_magic, is_pipe};
+pub use order::OrderedSource;
+pub use stream::{RawRecord, Records};
 pub use tracemill_decode::stream::{Batch, Source};
 pub use tracemill_decode::{Context, Item, Storage};

@@ -1,0 +1,135 @@
+//! Finding the attr that a record belongs to.
+
+use crate::limits::{MAX_ATTRS, MAX_IDS};
+use crate::{AttrEntry, ErrorKind};
+use hashbrown::HashMap;
+use perf_abi::{Attr, RecordHeader, RecordType, SampleLayout, SampleType};
+use tracemill_session::ByteOrder;
+
+/// The kernel numbers events in sequence, so ids within this distance of the first are looked up without hashing.
+const DENSE_IDS: u64 = 1 << 18;
+const NO_ATTR: u16 = u16::MAX;
+
+/// Where the samples of one attr have what ordering needs, counted from the start of the record.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Shape {
+    pub(crate) has_time: bool,
+    pub(crate) time: u8,
+    pub(crate) task: u8,
+    pub(crate) cpu: u8,
+    /// Where the size of the payload lies, if [`size_without_payload`](Self::size_without_payload) is known.
+    pub(crate) payload_size: u8,
+    /// All ones for a sample without the field, else zero.
+    pub(crate) no_task: u64,
+    pub(crate) no_cpu: u32,
+    /// Larger than any record, unless the payload is the only field whose size varies and the last.
+    pub(crate) size_without_payload: u64,
+}
+
+impl Shape {
+    fn new(attr: &Attr, layout: &SampleLayout) -> Self {
+        let offset = |field| layout.offset_of(field).map(|offset| (RecordHeader::SIZE + offset) as u8);
+        let [time, task, cpu, raw] = [SampleType::TIME, SampleType::TID, SampleType::CPU, SampleType::RAW].map(offset);
+        let ends_with_raw =
+            attr.sample_type.difference(SampleType::IDENTIFIER).bits() < SampleType::BRANCH_STACK.bits();
+        Self {
+            has_time: time.is_some(),
+            time: time.unwrap_or(0),
+            task: task.unwrap_or(0),
+            cpu: cpu.unwrap_or(0),
+            payload_size: raw.unwrap_or(0),
+            no_task: if task.is_some() { 0 } else { u64::MAX },
+            no_cpu: if cpu.is_some() { 0 } else { u32::MAX },
+            size_without_payload: raw
+                .filter(|_| ends_with_raw && time.is_some())
+                .map_or(1 << 32, |raw| u64::from(raw) + 4),
+        }
+    }
+}
+
+/// The layout of each attr, and the attr of each id.
+#[derive(Clone, Debug)]
+pub(crate) struct Layouts {
+    pub(crate) order: ByteOrder,
+    pub(crate) layouts: Vec<SampleLayout>,
+    pub(crate) shapes: Vec<Shape>,
+    /// Where in the record every sample has its id; `None` if all belong to the first attr.
+    pub(crate) id_offset: Option<u8>,
+    first_id: u64,
+    dense: Vec<u16>,
+    sparse: HashMap<u64, u16>,
+    id_count: usize,
+}
+
+impl Layouts {
+    pub(crate) fn new(order: ByteOrder) -> Self {
+        let (layouts, shapes, dense, sparse) = Default::default();
+        Self { order, layouts, shapes, id_offset: None, first_id: 0, dense, sparse, id_count: 0 }
+    }
+
+    pub(crate) fn add(&mut self, entry: &AttrEntry) -> Result<(), ErrorKind> {
+        if self.layouts.len() == MAX_ATTRS {
+            return Err(ErrorKind::Limit(MAX_ATTRS as u64, "attrs"));
+        }
+        self.add_ids(self.layouts.len(), &entry.ids)?;
+        let layout = SampleLayout::new(&entry.attr, self.order);
+        self.shapes.push(Shape::new(&entry.attr, &layout));
+        self.layouts.push(layout);
+        // perf has every attr put its id where the first does.
+        if let [first, _, ..] = &self.layouts[..] {
+            self.id_offset = first.id_offset().filter(|_| self.id_count != 0).map(|at| (RecordHeader::SIZE + at) as u8);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn add_ids(&mut self, attr: usize, ids: &[u64]) -> Result<(), ErrorKind> {
+        if self.id_count + ids.len() > MAX_IDS {
+            return Err(ErrorKind::Limit(MAX_IDS as u64, "ids"));
+        }
+        if self.id_count == 0 {
+            self.first_id = ids.first().map_or(0, |id| id.saturating_sub(1024));
+        }
+        self.id_count += ids.len();
+        for &id in ids {
+            match id.wrapping_sub(self.first_id) {
+                index @ ..DENSE_IDS => {
+                    self.dense.resize(self.dense.len().max(index as usize + 1), NO_ATTR);
+                    self.dense[index as usize] = attr as u16;
+                }
+                _ => _ = self.sparse.insert(id, attr as u16),
+            }
+        }
+        Ok(())
+    }
+
+    /// The index of the attr that has `id`, or one that no attr has.
+    #[inline]
+    pub(crate) fn attr_of_id(&self, id: u64) -> usize {
+        let dense = usize::try_from(id.wrapping_sub(self.first_id)).ok().and_then(|index| self.dense.get(index));
+        dense.map_or_else(|| self.attr_of_sparse_id(id), |&attr| attr).into()
+    }
+
+    #[cold]
+    fn attr_of_sparse_id(&self, id: u64) -> u16 {
+        self.sparse.get(&id).copied().unwrap_or(NO_ATTR)
+    }
+
+    /// The index and layout of the attr that the kernel wrote `record` for.
+    pub(crate) fn of_record(&self, kind: RecordType, record: &[u8]) -> Option<(usize, &SampleLayout)> {
+        let first = self.layouts.first().filter(|_| kind.is_kernel())?;
+        let with_id = |id| Some(self.attr_of_id(id)).filter(|&index| index < self.layouts.len());
+        let index = match self.id_offset {
+            None => 0,
+            Some(offset) if kind == RecordType::SAMPLE => {
+                // What perf makes up has the id 0 and the layout of the first attr.
+                let id = self.order.read(record, offset.into())?;
+                with_id(id).or((id == 0).then_some(0))?
+            }
+            Some(_) => {
+                let offset = first.id_offset_from_end().and_then(|back| record.len().checked_sub(back));
+                offset.and_then(|offset| self.order.read(record, offset)).and_then(with_id).unwrap_or(0)
+            }
+        };
+        Some((index, self.layouts.get(index)?))
+    }
+}

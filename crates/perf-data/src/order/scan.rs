@@ -1,0 +1,337 @@
+//! Going through a segment of records once, while they are in the cache, for all that ordering needs.
+
+use super::tasks::{self, UNKNOWN};
+use super::watermark::Rounds;
+use crate::layouts::Layouts;
+use crate::stream::{READABLE_PAST_END, RawRecord, Reader, Step};
+use crate::{AttrEntry, ErrorKind};
+use perf_abi::{Record, RecordHeader, RecordType, SampleId, SampleLayout};
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::time::Duration;
+use tracemill_decode::Damage;
+use tracemill_decode::stream::Block;
+use tracemill_session::{ByteOrder, Task};
+use zerocopy::{BigEndian, LittleEndian, U16, U32, U64};
+
+/// A segment is the records that start within this many bytes. With its last record it stays below `1 << OFFSET_BITS`.
+pub(super) const SEGMENT_SIZE: usize = 124 << 10;
+pub(super) const OFFSET_BITS: u32 = 18;
+
+/// How long a segment waits for more of a pipe.
+const PATIENCE: Duration = Duration::from_millis(25);
+/// The most CPUs that Linux supports.
+const CPUS: usize = 8192;
+/// In a `LOST_SAMPLES` record: the samples were dropped on purpose, by a filter.
+const MISC_FILTERED: u16 = 1 << 15;
+
+/// A sample that waits for its turn, or with the attr [`Pending::ASIDE`] something else that does.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Pending {
+    pub(super) time: u64,
+    /// A [`tasks::key`], or the key of the [`Aside`].
+    pub(super) task: u64,
+    pub(super) cpu: u32,
+    /// The block's slot above [`OFFSET_BITS`], and below them where in the block the record starts.
+    pub(super) place: u32,
+    pub(super) attr: u16,
+    pub(super) size: u16,
+    /// Counted from the start of the record.
+    pub(super) payload_start: u16,
+    pub(super) payload_end: u16,
+}
+
+impl Pending {
+    pub(super) const ASIDE: u16 = u16::MAX;
+
+    pub(super) fn aside(time: u64, key: u64) -> Self {
+        Self { time, task: key, cpu: UNKNOWN, place: 0, attr: Self::ASIDE, size: 0, payload_start: 0, payload_end: 0 }
+    }
+}
+
+/// What has a place among the samples without being one.
+#[derive(Debug)]
+pub(super) enum Aside {
+    Named(Task),
+    Forked { pid: u32, tid: u32, parent: u32 },
+    Lost { id: SampleId, since: Option<u64>, count: u64 },
+    Damage(Damage),
+}
+
+/// What one segment holds.
+#[derive(Debug, Default)]
+pub(super) struct Segment {
+    /// The samples' bytes. Without a block they are not kept.
+    pub(super) block: Option<Block>,
+    /// What [`Pending::place`] is for the start of the block.
+    pub(super) base: u32,
+    pub(super) len: usize,
+    pub(super) pending: Vec<Pending>,
+    pub(super) asides: Vec<(u64, Aside)>,
+    pub(super) new_attrs: Vec<AttrEntry>,
+    /// No sample or aside is later than this.
+    pub(super) latest: u64,
+    pub(super) waited: Duration,
+    pub(super) is_last: bool,
+    /// Why the part ends too soon.
+    pub(super) cut: Option<Damage>,
+}
+
+impl Segment {
+    fn clear(&mut self) {
+        self.pending.clear();
+        self.asides.clear();
+        self.new_attrs.clear();
+        (self.len, self.latest, self.is_last, self.cut) = (0, 0, false, None);
+    }
+
+    fn keep(&mut self, bytes: &[u8]) {
+        let range = self.len..self.len + bytes.len();
+        self.len = range.end;
+        if let Some(block) = &mut self.block {
+            block.resize(range.end.max(SEGMENT_SIZE + 4096));
+            block[range].copy_from_slice(bytes);
+        }
+    }
+}
+
+/// What carries over from one segment to the next.
+#[derive(Debug)]
+pub(super) struct Scanner {
+    pub(super) rounds: Rounds,
+    pub(super) records: BTreeMap<RecordType, u64>,
+    last_on_cpu: [u64; CPUS],
+    /// Where what has no time goes: after the last sample that has one, and after all that has none.
+    last_time: u64,
+    last_untimed: u64,
+    next_key: u64,
+    /// What the kernel's `LOST` records add up to, and what perf's closing `LOST_SAMPLES` do.
+    lost: u64,
+    lost_in_summary: u64,
+}
+
+impl Scanner {
+    pub(super) fn new() -> Box<Self> {
+        let (rounds, records, last_time, last_untimed, next_key, lost, lost_in_summary) = Default::default();
+        let last_on_cpu = [0; CPUS];
+        Box::new(Self { rounds, records, last_on_cpu, last_time, last_untimed, next_key, lost, lost_in_summary })
+    }
+
+    /// What only perf's summary tells of. The kernel writes `LOST` with the next record, which may never come.
+    pub(super) fn unplaced_losses(&self) -> u64 {
+        self.lost_in_summary.saturating_sub(self.lost)
+    }
+
+    pub(super) fn has_met_loss(&self) -> bool {
+        self.lost != 0 || self.lost_in_summary != 0
+    }
+
+    /// Reads the next segment. Where it ends depends only on where it starts, unless a pipe falls silent.
+    pub(super) fn scan(&mut self, reader: &mut Reader, segment: &mut Segment) {
+        segment.clear();
+        let (end, mut patience) = (reader.position().saturating_add(SEGMENT_SIZE as u64), PATIENCE);
+        loop {
+            let room = end.saturating_sub(reader.position()) as usize;
+            let taken = match reader.layouts().order {
+                ByteOrder::Little => {
+                    self.take_samples::<LittleEndian>(reader.buffered(), room, reader.layouts(), segment)
+                }
+                ByteOrder::Big => self.take_samples::<BigEndian>(reader.buffered(), room, reader.layouts(), segment),
+            };
+            reader.consume(taken);
+            if taken >= room {
+                break;
+            }
+            match reader.step(&mut patience) {
+                Step::Record(frame) => self.take_record(reader.record(&frame), segment),
+                Step::Attr(_, entry) => {
+                    self.count(RecordType::ATTR, 1);
+                    segment.new_attrs.push(*entry);
+                }
+                Step::Compressed(kind) => self.count(kind, 1),
+                Step::Damage(damage) => self.set_aside(None, Aside::Damage(damage), segment),
+                Step::Idle => break,
+                Step::End(cut) => {
+                    (segment.is_last, segment.cut) = (true, cut);
+                    break;
+                }
+            }
+        }
+        segment.waited = PATIENCE - patience;
+    }
+
+    /// Takes the run of sound samples and ends of rounds that start in the first `room` bytes of `padded`, and says how
+    /// long it is. All else, and all that is in any doubt, is left to [`Reader::step`].
+    #[inline(never)]
+    fn take_samples<O: zerocopy::ByteOrder>(
+        &mut self,
+        padded: &[u8],
+        room: usize,
+        layouts: &Layouts,
+        segment: &mut Segment,
+    ) -> usize {
+        let len = padded.len().saturating_sub(READABLE_PAST_END);
+        let (stop, base) = (room.min(len), segment.base + segment.len as u32);
+        let mut pending = std::mem::take(&mut segment.pending);
+        let (mut position, mut greatest, mut rounds, before) = (0, 0, 0, pending.len());
+        while position < stop
+            && let Some(head) = padded.get(position..).and_then(<[u8]>::first_chunk::<READABLE_PAST_END>)
+        {
+            let (kind, size) = (U32::<O>::from_bytes(field(head, 0)).get(), U16::<O>::from_bytes(field(head, 6)).get());
+            let end = position + usize::from(size);
+            if end > len {
+                break;
+            }
+            if RecordType(kind) != RecordType::SAMPLE {
+                if RecordType(kind) != RecordType::FINISHED_ROUND || usize::from(size) != RecordHeader::SIZE {
+                    break;
+                }
+                self.see(std::mem::take(&mut greatest), segment);
+                self.rounds.end_round();
+                (rounds, position) = (rounds + 1, end);
+                continue;
+            }
+            let word = |offset| U64::<O>::from_bytes(field(head, offset)).get();
+            let half_word = |offset| U32::<O>::from_bytes(field(head, offset)).get();
+            let attr = layouts.id_offset.map_or(0, |offset| layouts.attr_of_id(word(offset)));
+            let Some(shape) = layouts.shapes.get(attr) else { break };
+            let payload = if shape.size_without_payload + u64::from(half_word(shape.payload_size)) == size.into() {
+                shape.size_without_payload as u16..size
+            } else {
+                let record = padded.get(position..end).filter(|_| shape.has_time);
+                let Some(payload) = record.and_then(|record| payload_if_exact(layouts.layouts.get(attr)?, record))
+                else {
+                    break;
+                };
+                payload
+            };
+            // The pid comes first in either byte order.
+            let task = word(shape.task).rotate_left(if O::ORDER == zerocopy::Order::BigEndian { 32 } else { 0 });
+            let (time, cpu) = (word(shape.time), half_word(shape.cpu) | shape.no_cpu);
+            (greatest, self.last_on_cpu[cpu as usize % CPUS]) = (greatest.max(time), time);
+            pending.push(Pending {
+                time,
+                task: task | shape.no_task,
+                cpu,
+                place: base + position as u32,
+                attr: attr as u16,
+                size,
+                payload_start: payload.start,
+                payload_end: payload.end,
+            });
+            position = end;
+        }
+        self.see(greatest, segment);
+        self.count(RecordType::FINISHED_ROUND, rounds);
+        if let Some(last) = pending[before..].last() {
+            self.last_time = last.time;
+            self.count(RecordType::SAMPLE, (pending.len() - before) as u64);
+            segment.keep(&padded[..position]);
+        }
+        segment.pending = pending;
+        position
+    }
+
+    fn take_record(&mut self, raw: RawRecord<'_>, segment: &mut Segment) {
+        use RecordType as Type;
+        let RecordHeader { kind, misc, size } = raw.header();
+        self.count(kind, 1);
+        if kind == Type::FINISHED_ROUND {
+            self.rounds.end_round();
+        }
+        if !matches!(kind, Type::SAMPLE | Type::COMM | Type::FORK | Type::LOST | Type::LOST_SAMPLES) {
+            return;
+        }
+        let (record, id) = match raw.parse() {
+            Ok(parsed) => parsed,
+            Err(error) => {
+                let damage = Damage::from(ErrorKind::Abi(error).at(raw.offset())).with_skipped(size.into());
+                return self.set_aside(None, Aside::Damage(damage), segment);
+            }
+        };
+        let is_made_up = id.time.is_none_or(|time| time == 0);
+        match record {
+            Record::Sample(sample) => {
+                let (cpu, payload) =
+                    (sample.cpu().unwrap_or(UNKNOWN), sample.raw_range().ok().flatten().unwrap_or_default());
+                let time = match sample.time() {
+                    Some(time) => {
+                        (self.last_time, self.last_on_cpu[cpu as usize % CPUS]) = (time, time);
+                        time
+                    }
+                    None => self.untimed(),
+                };
+                self.see(time, segment);
+                segment.pending.push(Pending {
+                    time,
+                    task: tasks::key(sample.pid().unwrap_or(UNKNOWN), sample.tid().unwrap_or(UNKNOWN)),
+                    cpu,
+                    place: segment.base + segment.len as u32,
+                    attr: raw.attr_index().unwrap_or_default() as u16,
+                    size,
+                    payload_start: (RecordHeader::SIZE + payload.start) as u16,
+                    payload_end: (RecordHeader::SIZE + payload.end) as u16,
+                });
+                segment.keep(raw.bytes());
+            }
+            Record::Comm { pid, tid, name, .. } => {
+                self.set_aside(id.time, Aside::Named(Task::new(tid, Some(pid), Some(name))), segment);
+            }
+            Record::Fork(task) => {
+                self.set_aside(
+                    id.time,
+                    Aside::Forked { pid: task.pid, tid: task.tid, parent: task.parent_tid },
+                    segment,
+                );
+            }
+            Record::LostSamples { .. } if misc & MISC_FILTERED != 0 => {}
+            Record::LostSamples { count, .. } if is_made_up => {
+                self.lost_in_summary = self.lost_in_summary.saturating_add(count)
+            }
+            Record::Lost { count, .. } | Record::LostSamples { count, .. } => {
+                self.lost = self.lost.saturating_add(if kind == Type::LOST { count } else { 0 });
+                let since = id.cpu.map(|cpu| self.last_on_cpu[cpu as usize % CPUS]);
+                let since = since.filter(|&since| since != 0 && Some(since) <= id.time);
+                self.set_aside(id.time.filter(|_| !is_made_up), Aside::Lost { id, since, count }, segment);
+            }
+            _ => {}
+        }
+    }
+
+    fn set_aside(&mut self, time: Option<u64>, aside: Aside, segment: &mut Segment) {
+        let time = time.unwrap_or(self.last_time.max(self.last_untimed));
+        segment.latest = segment.latest.max(time);
+        segment.pending.push(Pending::aside(time, self.next_key));
+        segment.asides.push((self.next_key, aside));
+        self.next_key += 1;
+    }
+
+    fn untimed(&mut self) -> u64 {
+        self.last_untimed = self.last_untimed.max(self.last_time);
+        self.last_untimed
+    }
+
+    fn see(&mut self, time: u64, segment: &mut Segment) {
+        (self.rounds.current, segment.latest) = (self.rounds.current.max(time), segment.latest.max(time));
+    }
+
+    fn count(&mut self, kind: RecordType, count: u64) {
+        if count != 0 {
+            *self.records.entry(kind).or_default() += count;
+        }
+    }
+}
+
+#[inline(always)]
+fn field<const N: usize>(head: &[u8; READABLE_PAST_END], offset: u8) -> [u8; N] {
+    head[offset.into()..].first_chunk().copied().unwrap_or([0; N])
+}
+
+/// Where in `record` the payload lies, if the sample's fields take exactly its size.
+#[inline(never)]
+fn payload_if_exact(layout: &SampleLayout, record: &[u8]) -> Option<Range<u16>> {
+    let sample = layout.sample(record.get(RecordHeader::SIZE..)?).ok()?;
+    let Range { start, end } = sample.raw_range().ok()?.unwrap_or_default();
+    let is_exact = sample.fields_len().ok()? == sample.body().len();
+    is_exact.then_some((RecordHeader::SIZE + start) as u16..(RecordHeader::SIZE + end) as u16)
+}

@@ -1,0 +1,95 @@
+//! Which segment to read next, and up to what time all is in after it.
+
+use super::index::{Entry, Index};
+use super::scan::{Scanner, Segment};
+use super::watermark::Watermark;
+use crate::layouts::Layouts;
+use crate::stream::{Part, Reader};
+use std::sync::Arc;
+
+#[derive(Debug)]
+enum Plan {
+    /// One part after the other, with everything due at once.
+    FileOrder,
+    /// Front to back, trusting perf's rounds.
+    Rounds(Watermark),
+    /// These segments, the last first.
+    Indexed(Vec<Entry>),
+}
+
+#[derive(Debug)]
+pub(super) struct Schedule {
+    readers: Vec<Reader>,
+    /// The part that the last segment lies in.
+    current: usize,
+    plan: Plan,
+    is_done: bool,
+    /// How many bytes of the parts were read or passed over.
+    progress: u64,
+}
+
+impl Schedule {
+    pub(super) fn new(parts: &[Part], layouts: &Arc<Layouts>, by_time: bool) -> Self {
+        let readers = parts.iter().map(|part| Reader::new(part, layouts, false)).collect();
+        let plan = if by_time { Plan::Rounds(Watermark::default()) } else { Plan::FileOrder };
+        Self { readers, current: 0, plan, is_done: false, progress: 0 }
+    }
+
+    pub(super) fn is_done(&self) -> bool {
+        self.is_done
+    }
+
+    pub(super) fn trusts_rounds(&self) -> bool {
+        matches!(self.plan, Plan::Rounds(_))
+    }
+
+    pub(super) fn progress(&self) -> u64 {
+        self.progress
+    }
+
+    /// The name of the file that the last segment lies in, if that is one of a folder.
+    pub(super) fn file_name(&self) -> Option<&str> {
+        self.readers.get(self.current)?.part().name.as_deref()
+    }
+
+    /// Goes on by `index` in place of rounds.
+    pub(super) fn follow(&mut self, index: &Index) {
+        let is_unread =
+            |entry: &Entry| self.readers.get(entry.part).is_some_and(|reader| entry.start >= reader.position());
+        self.plan = Plan::Indexed(index.entries.iter().rev().copied().filter(is_unread).collect());
+    }
+
+    /// Reads a segment, passing over any that is known to end before `wanted_from`. Gives the time up to which all is in.
+    pub(super) fn read(&mut self, scanner: &mut Scanner, segment: &mut Segment, wanted_from: u64) -> Option<u64> {
+        let mut start = None;
+        match &mut self.plan {
+            Plan::FileOrder if segment.is_last => self.current += 1,
+            Plan::Indexed(entries) => {
+                if let Some(entry) =
+                    std::iter::from_fn(|| entries.pop()).find(|entry| entry.needed_until >= wanted_from)
+                {
+                    (self.current, start) = (entry.part, Some(entry.start));
+                }
+            }
+            _ => {}
+        }
+        let is_last_part = self.current + 1 >= self.readers.len();
+        let reader = self.readers.get_mut(self.current)?;
+        start.into_iter().for_each(|start| reader.jump(start));
+        let before = reader.progress();
+        scanner.scan(reader, segment);
+        self.progress += reader.progress().saturating_sub(before);
+        let limit;
+        (self.is_done, limit) = match &mut self.plan {
+            Plan::FileOrder => (segment.is_last && is_last_part, Some(u64::MAX)),
+            Plan::Rounds(watermark) => {
+                (segment.is_last, watermark.advance(reader.position(), segment.waited, scanner.rounds))
+            }
+            Plan::Indexed(entries) => {
+                while entries.pop_if(|entry| entry.needed_until < wanted_from).is_some() {}
+                (entries.is_empty(), entries.last().map(|entry| entry.due))
+            }
+        };
+        if self.is_done { Some(u64::MAX) } else { limit }
+    }
+}

@@ -1,0 +1,236 @@
+//! A recording as a stream of items.
+
+use super::index::Index;
+use super::scan::{Aside, Pending, Scanner, Segment};
+use super::schedule::Schedule;
+use super::watermark::MARGIN;
+use super::window::{Described, Window};
+use crate::layouts::Layouts;
+use crate::limits::MAX_WINDOW_SIZE;
+use crate::stream::Part;
+use crate::{ErrorKind, PerfData};
+use perf_abi::AttrFlags;
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::sync::{Arc, OnceLock};
+use tracemill_decode::stream::{Batch, Counts, NotSeekable, Source};
+use tracemill_decode::{Buffer, Context, Damage, DamageKind, EventDesc, FormatSet, Loss};
+
+/// When rounds would have more than this held, a file is indexed instead, at the price of reading it twice.
+const ROUNDS_WINDOW_SIZE: usize = 44 << 20;
+
+/// The samples and losses of a [`PerfData`]. Memory follows the reorder window, not the file.
+pub struct OrderedSource {
+    parts: Vec<Part>,
+    layouts: Arc<Layouts>,
+    buffers: [Arc<Buffer>; 1],
+    descs: Vec<EventDesc>,
+    described: Vec<Described>,
+    formats: FormatSet,
+    context: Context,
+    by_time: bool,
+    /// Whether rounds are known to say nothing: a folder has none, and a backward buffer is written all at once.
+    needs_index: bool,
+    index: OnceLock<Index>,
+    stated_span: Option<RangeInclusive<u64>>,
+    opening_damage: Vec<Damage>,
+    pass: Pass,
+}
+
+/// One reading of the recording from its start.
+struct Pass {
+    schedule: Schedule,
+    scanner: Box<Scanner>,
+    segment: Segment,
+    window: Window,
+    /// The attrs met so far. A pipe can bring more at any time.
+    attr_count: usize,
+    /// Samples before this time were sought past.
+    wanted_from: u64,
+    /// The faults to deliver before anything else, and those to deliver last: one cut for each file.
+    faults: Vec<Damage>,
+    cuts: Vec<Damage>,
+    has_overflowed: bool,
+    is_closed: bool,
+}
+
+impl Pass {
+    fn new(parts: &[Part], layouts: &Arc<Layouts>, buffer: &Arc<Buffer>, by_time: bool, damage: &[Damage]) -> Self {
+        let (mut cuts, faults): (Vec<_>, _) = damage.iter().cloned().partition(|it| it.kind == DamageKind::Truncated);
+        cuts.truncate(1);
+        Self {
+            schedule: Schedule::new(parts, layouts, by_time),
+            scanner: Scanner::new(),
+            segment: Segment::default(),
+            window: Window::new(buffer.clone(), by_time),
+            attr_count: layouts.layouts.len(),
+            wanted_from: 0,
+            faults,
+            cuts,
+            has_overflowed: false,
+            is_closed: false,
+        }
+    }
+}
+
+impl OrderedSource {
+    pub(crate) fn new(file: &PerfData, buffer: Buffer, context: &Context, by_time: bool) -> Self {
+        let mut formats = file.formats().clone();
+        context.complete_formats(&mut formats);
+        let descs: Vec<_> =
+            file.attrs().iter().map(|entry| entry.describe(&formats, file.byte_order(), context)).collect();
+        let opening_damage: Vec<_> =
+            file.damage().iter().map(|damage| located(damage.clone(), None, &buffer)).collect();
+        let is_backward = file.attrs().iter().any(|entry| entry.attr.flags.contains(AttrFlags::WRITE_BACKWARD));
+        let buffer = Arc::new(buffer);
+        Self {
+            pass: Pass::new(&file.parts, &file.layouts, &buffer, by_time, &opening_damage),
+            parts: file.parts.clone(),
+            layouts: file.layouts.clone(),
+            buffers: [buffer],
+            described: descs.iter().map(Described::from).collect(),
+            descs,
+            formats,
+            context: context.clone(),
+            by_time,
+            needs_index: file.parts.len() > 1 || is_backward,
+            index: OnceLock::new(),
+            stated_span: file.features().sample_time().ok().flatten(),
+            opening_damage,
+        }
+    }
+
+    /// The bytes of records, unless they come from a stream.
+    fn len(&self) -> Option<u64> {
+        self.parts.iter().map(Part::len).sum()
+    }
+
+    /// Reads and sorts one more segment, given that nothing is due.
+    fn read_segment(&mut self) {
+        let is_stored = self.len().is_some();
+        let pass = &mut self.pass;
+        let Pass { schedule, scanner, segment, window, .. } = pass;
+        window.make_room(segment);
+        if schedule.trusts_rounds() && is_stored && (self.needs_index || window.size() > ROUNDS_WINDOW_SIZE) {
+            schedule.follow(self.index.get_or_init(|| Index::new(&self.parts, &self.layouts)));
+        }
+        let mut limit = schedule.read(scanner, segment, pass.wanted_from);
+
+        for entry in segment.new_attrs.drain(..) {
+            pass.attr_count += 1;
+            if pass.attr_count > self.descs.len() {
+                let desc = entry.describe(&self.formats, self.layouts.order, &self.context);
+                self.described.push(Described::from(&desc));
+                self.descs.push(desc);
+            }
+        }
+        let locate = |damage| located(damage, schedule.file_name(), &self.buffers[0]);
+        for (_, aside) in &mut segment.asides {
+            if let Aside::Damage(damage) = aside {
+                *damage = locate(damage.clone());
+            }
+        }
+        if let Some(cut) = segment.cut.take().map(locate) {
+            pass.cuts.retain(|other| other.file != cut.file);
+            pass.cuts.push(cut);
+        }
+        if segment.latest < pass.wanted_from {
+            segment.pending.retain(|pending| pending.attr == Pending::ASIDE);
+        }
+
+        let late = window.late();
+        window.add(segment, &self.described);
+        if pass.has_overflowed && late == 0 && window.late() != 0 {
+            let cause = ErrorKind::Limit(MAX_WINDOW_SIZE as u64, "bytes held for sorting, so samples are out of order");
+            pass.faults.push(locate(cause.at(schedule.progress()).into()));
+        }
+        if window.size() > MAX_WINDOW_SIZE {
+            (limit, pass.has_overflowed) = (limit.max(window.first_end()), true);
+        }
+        window.release(limit);
+    }
+
+    fn close(&mut self, batch: &mut Batch) {
+        let unplaced = self.pass.scanner.unplaced_losses();
+        if !std::mem::replace(&mut self.pass.is_closed, true) && unplaced != 0 {
+            let mut loss = Loss::new(self.buffers[0].clone());
+            loss.count = Some(unplaced);
+            batch.push_loss(loss);
+        }
+        self.pass.cuts.drain(..).for_each(|cut| batch.push_damage(cut));
+    }
+}
+
+/// Names the input in `damage`, and in a folder the file, which is `file` unless the damage has one.
+fn located(mut damage: Damage, file: Option<&str>, buffer: &Buffer) -> Damage {
+    let own = damage.file.take();
+    match (buffer.session().name(), own.as_deref().or(file)) {
+        (Some(folder), Some(file)) => damage.in_file(Some(&format!("{}/{file}", folder.trim_end_matches('/')))),
+        (input, file) => damage.in_file(input.or(file)),
+    }
+}
+
+impl Source for OrderedSource {
+    fn descs(&self) -> &[EventDesc] {
+        &self.descs
+    }
+
+    fn buffers(&self) -> &[Arc<Buffer>] {
+        &self.buffers
+    }
+
+    fn fill(&mut self, batch: &mut Batch) {
+        let len_before = batch.len();
+        loop {
+            self.pass.faults.drain(..).for_each(|fault| batch.push_damage(fault));
+            self.pass.window.deliver(&self.described, batch);
+            if batch.is_full() {
+                return;
+            } else if self.pass.schedule.is_done() {
+                return self.close(batch);
+            } else if batch.len() > len_before && self.len().is_none() {
+                return;
+            }
+            self.read_segment();
+        }
+    }
+
+    /// Task names depend on all that came before, so going forwards skims the records in between. Going back indexes
+    /// the file once, and then reads only the segments that name tasks.
+    fn seek(&mut self, timestamp: u64) -> Result<(), NotSeekable> {
+        self.len().ok_or(NotSeekable)?;
+        if self.pass.window.has_reached(timestamp) || timestamp < self.pass.wanted_from || self.pass.is_closed {
+            self.pass = Pass::new(&self.parts, &self.layouts, &self.buffers[0], self.by_time, &self.opening_damage);
+            self.needs_index |= timestamp != 0;
+        }
+        self.pass.wanted_from = timestamp;
+        Ok(())
+    }
+
+    /// A recording that does not state its span is scanned for it if it is small, or is indexed anyway.
+    fn time_span(&self) -> Option<RangeInclusive<u64>> {
+        let is_cheap = self.len().is_some_and(|len| self.needs_index || len <= 2 * MARGIN);
+        match self.index.get() {
+            Some(index) => index.span.clone(),
+            None if is_cheap => self.index.get_or_init(|| Index::new(&self.parts, &self.layouts)).span.clone(),
+            None => self.stated_span.clone(),
+        }
+    }
+
+    fn counts(&self) -> Counts {
+        let mut counts = Counts::default();
+        (counts.records, counts.late) = (self.pass.scanner.records.clone(), self.pass.window.late());
+        counts
+    }
+
+    fn progress(&self) -> Option<f64> {
+        let share = self.pass.schedule.progress() as f64 / self.len()?.max(1) as f64;
+        Some(if self.pass.schedule.is_done() { 1.0 } else { share.min(1.0) })
+    }
+}
+
+impl fmt::Debug for OrderedSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("OrderedSource").field("descs", &self.descs).finish_non_exhaustive()
+    }
+}

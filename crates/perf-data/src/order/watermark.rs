@@ -1,0 +1,71 @@
+//! Deciding from perf's rounds up to what time no more records can arrive.
+//!
+//! perf's rule is that at the end of a round, all is in up to the greatest time of the round before. Busy recordings
+//! break it, so a time counts only after a further [`MARGIN`] of the file was read. A slow pipe would take too long
+//! to bring that much, so there the time spent waiting counts too.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+/// The furthest that a sample was seen from its place in real recordings is 12 MB.
+pub(super) const MARGIN: u64 = 16 << 20;
+/// After so much waiting for a pipe, perf's rule holds without the margin.
+const SHORT_WAIT: Duration = Duration::from_millis(250);
+/// After so much, a round is delivered without waiting for the next.
+const LONG_WAIT: Duration = Duration::from_secs(1);
+
+/// The greatest time in each of the latest rounds. An earlier round is forgotten, and a corrupt time with it.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Rounds {
+    pub(super) current: u64,
+    last: u64,
+    before_last: u64,
+}
+
+impl Rounds {
+    #[inline]
+    pub(super) fn end_round(&mut self) {
+        if self.current != 0 {
+            *self = Self { current: 0, last: self.current, before_last: self.last };
+        }
+    }
+
+    /// The greatest time in the rounds that have ended, or in all so far if there are none.
+    fn ended(&self) -> u64 {
+        if self.last == 0 { self.current } else { self.last.max(self.before_last) }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Mark {
+    position: u64,
+    waited: Duration,
+    rounds: Rounds,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Watermark {
+    /// How things stood after each segment within the margin, and after the last before it.
+    marks: VecDeque<Mark>,
+    waited: Duration,
+}
+
+impl Watermark {
+    /// The time up to which records may be delivered, after reading up to `position`, which meant `waiting` for input.
+    pub(super) fn advance(&mut self, position: u64, waiting: Duration, rounds: Rounds) -> Option<u64> {
+        self.waited += waiting;
+        let waited = self.waited;
+        if self.marks.back().is_none_or(|mark| mark.position != position) {
+            self.marks.push_back(Mark { position, waited, rounds });
+        }
+        let is_past_margin = |mark: &Mark| position - mark.position >= MARGIN;
+        while self.marks.get(1).is_some_and(|mark| is_past_margin(mark) || waited - mark.waited >= LONG_WAIT) {
+            self.marks.pop_front();
+        }
+        let oldest = self.marks.front()?;
+        let ripe = self.marks.partition_point(|mark| is_past_margin(mark) || waited - mark.waited >= SHORT_WAIT);
+        let by_rule = self.marks.get(ripe.checked_sub(1)?)?.rounds.before_last.min(rounds.before_last);
+        let overdue = if waited - oldest.waited >= LONG_WAIT { oldest.rounds.ended() } else { 0 };
+        Some(by_rule.max(overdue)).filter(|&time| time != 0)
+    }
+}

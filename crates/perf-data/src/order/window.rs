@@ -1,0 +1,201 @@
+//! The samples that were read and not yet delivered.
+
+use super::scan::{Aside, OFFSET_BITS, Pending, SEGMENT_SIZE, Segment};
+use super::sorter::Sorter;
+use super::tasks::{TaskTracker, UNKNOWN};
+use crate::limits::MAX_WINDOW_SIZE;
+use hashbrown::HashMap;
+use perf_abi::RecordHeader;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::Arc;
+use tracemill_decode::stream::{Batch, Block, BlockPool, SamplePlace, SharedBlock};
+use tracemill_decode::{Buffer, Event, EventDesc, Loss};
+
+/// About what an aside takes, with the slack of its table and what it points to.
+const ASIDE_SIZE: usize = 512;
+
+const _: () = assert!(MAX_WINDOW_SIZE / SEGMENT_SIZE < 1 << (u32::BITS - OFFSET_BITS - 1), "slots fit in a place");
+
+/// A segment that has something to deliver.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Held {
+    latest: u64,
+    slot: u32,
+    size: usize,
+}
+
+#[derive(Debug)]
+pub(super) struct Window {
+    buffer: Arc<Buffer>,
+    sorter: Sorter,
+    by_time: bool,
+    /// The segments' blocks by slot. A free slot has `vacant`.
+    blocks: Vec<SharedBlock>,
+    vacant: SharedBlock,
+    free_slots: Vec<u32>,
+    held: BinaryHeap<Reverse<Held>>,
+    size: usize,
+    pool: BlockPool,
+    asides: HashMap<u64, Aside>,
+    tasks: TaskTracker,
+    limit: Option<u64>,
+    /// The greatest time that was delivered, or released to be.
+    delivered: Option<u64>,
+    late: u64,
+}
+
+impl Window {
+    pub(super) fn new(buffer: Arc<Buffer>, by_time: bool) -> Self {
+        let (sorter, blocks, free_slots, held, size, pool, asides, limit, delivered, late) = Default::default();
+        let (vacant, tasks) = (SharedBlock::new(Block::new(), buffer.clone()), TaskTracker::new());
+        Self {
+            buffer,
+            sorter,
+            by_time,
+            blocks,
+            vacant,
+            free_slots,
+            held,
+            size,
+            pool,
+            asides,
+            tasks,
+            limit,
+            delivered,
+            late,
+        }
+    }
+
+    /// About how many bytes it holds.
+    pub(super) fn size(&self) -> usize {
+        self.size
+    }
+
+    pub(super) fn late(&self) -> u64 {
+        self.late
+    }
+
+    /// Whether anything from `time` on may have been delivered.
+    pub(super) fn has_reached(&self, time: u64) -> bool {
+        self.delivered >= Some(time)
+    }
+
+    /// The time up to which delivering frees the first segment.
+    pub(super) fn first_end(&self) -> Option<u64> {
+        self.held.peek().map(|held| held.0.latest)
+    }
+
+    /// Lets go of the segments that were delivered, given that nothing is due, and gives `segment` a block and a slot.
+    pub(super) fn make_room(&mut self, segment: &mut Segment) {
+        while self.first_end().is_some_and(|latest| Some(latest) <= self.limit)
+            && let Some(Reverse(Held { slot, size, .. })) = self.held.pop()
+        {
+            self.pool.retire(std::mem::replace(&mut self.blocks[slot as usize], self.vacant.clone()));
+            self.free_slots.push(slot);
+            self.size -= size;
+        }
+        segment.block.get_or_insert_with(|| self.pool.take());
+        segment.base = self.free_slots.last().copied().unwrap_or(self.blocks.len() as u32) << OFFSET_BITS;
+    }
+
+    /// Takes over what is in `segment`.
+    pub(super) fn add(&mut self, segment: &mut Segment, descs: &[Described]) {
+        if segment.pending.is_empty() {
+            return;
+        }
+        if !self.by_time {
+            self.sorter.extend_unsorted(&segment.pending);
+            self.delivered = self.delivered.max(Some(segment.latest));
+        } else if Some(self.sorter.extend(&mut segment.pending)) < self.delivered {
+            let has_time = |pending: &&Pending| descs.get(usize::from(pending.attr)).is_some_and(|desc| desc.has_time);
+            self.late +=
+                segment.pending.iter().filter(has_time).filter(|it| Some(it.time) < self.delivered).count() as u64;
+        }
+        let block = segment.block.take().unwrap_or_default();
+        let size =
+            block.len().max(SEGMENT_SIZE) + size_of_val(&segment.pending[..]) + segment.asides.len() * ASIDE_SIZE;
+        let (slot, block) = (segment.base >> OFFSET_BITS, SharedBlock::new(block, self.buffer.clone()));
+        match self.free_slots.pop() {
+            Some(_) => self.blocks[slot as usize] = block,
+            None => self.blocks.push(block),
+        }
+        self.held.push(Reverse(Held { latest: segment.latest, slot, size }));
+        self.size += size;
+        self.asides.extend(segment.asides.drain(..));
+    }
+
+    /// Makes all up to the time `limit` due.
+    pub(super) fn release(&mut self, limit: Option<u64>) {
+        self.limit = limit;
+        limit.into_iter().for_each(|limit| self.sorter.release(limit));
+    }
+
+    /// Moves what is due to `batch`, until it is full.
+    #[inline(never)]
+    pub(super) fn deliver(&mut self, descs: &[Described], batch: &mut Batch) {
+        if self.limit.is_none() {
+            return;
+        }
+        let mut last = None;
+        while !batch.is_full()
+            && let Some(pending) = self.sorter.pop()
+        {
+            last = Some(pending.time);
+            let (slot, start) = (pending.place >> OFFSET_BITS, pending.place % (1 << OFFSET_BITS));
+            let (Some(Described { desc, has_time }), Some(block)) =
+                (descs.get(usize::from(pending.attr)), self.blocks.get_mut(slot as usize))
+            else {
+                self.deliver_aside(pending.task, batch);
+                continue;
+            };
+            let body = start + RecordHeader::SIZE as u32..start + u32::from(pending.size);
+            let task = self.tasks.running(pending.task, || common_pid(desc, &self.buffer, block, body.start, body.end));
+            let place = SamplePlace {
+                timestamp: has_time.then_some(pending.time),
+                cpu: Some(pending.cpu).filter(|&cpu| cpu != UNKNOWN),
+                body,
+                payload: start + u32::from(pending.payload_start)..start + u32::from(pending.payload_end),
+            };
+            batch.push_sample(desc, block, place, task);
+        }
+        self.delivered = self.delivered.max(last);
+    }
+
+    #[cold]
+    fn deliver_aside(&mut self, key: u64, batch: &mut Batch) {
+        match self.asides.remove(&key) {
+            Some(Aside::Named(task)) => self.tasks.set(task),
+            Some(Aside::Forked { pid, tid, parent }) => self.tasks.fork(pid, tid, parent),
+            Some(Aside::Lost { id, since, count }) => {
+                let mut loss = Loss::new(self.buffer.clone());
+                (loss.cpu, loss.timestamp) = (id.cpu.filter(|&cpu| cpu != UNKNOWN), id.time.filter(|&time| time != 0));
+                (loss.since, loss.count) = (since, Some(count));
+                batch.push_loss(loss);
+            }
+            Some(Aside::Damage(damage)) => batch.push_damage(damage),
+            None => {}
+        }
+    }
+}
+
+/// What delivering needs to know of an attr.
+#[derive(Clone, Debug)]
+pub(super) struct Described {
+    desc: EventDesc,
+    has_time: bool,
+}
+
+impl From<&EventDesc> for Described {
+    fn from(desc: &EventDesc) -> Self {
+        let has_time = desc.attr().is_some_and(|attr| attr.sample_type.contains(perf_abi::SampleType::TIME));
+        Self { desc: desc.clone(), has_time }
+    }
+}
+
+/// The task that a tracepoint's payload names, in the sample whose body lies from `start` to `end` of `block`.
+#[cold]
+fn common_pid(desc: &EventDesc, buffer: &Buffer, block: &SharedBlock, start: u32, end: u32) -> Option<u32> {
+    let sample = desc.sample_layout()?.sample(block.get(start as usize..end as usize)?).ok()?;
+    Event::from_sample(desc, buffer, sample).ok()?.tid()
+}

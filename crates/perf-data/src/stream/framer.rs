@@ -1,0 +1,160 @@
+//! Cutting bytes into records. This does no I/O: it says when it needs more.
+
+use super::judge::{Judge, Verdict};
+use crate::ErrorKind;
+use crate::layouts::Layouts;
+use crate::limits::MAX_SECTION_SIZE;
+use perf_abi::{RecordHeader, RecordType};
+use std::ops::Range;
+use tracemill_decode::stream::Block;
+
+/// Small enough to be parsed while it is still in the cache.
+const READ_SIZE: usize = 64 << 10;
+const ALIGNMENT: usize = 4096;
+
+/// The buffer is this much longer than its content, so a word at a one-byte offset into a record needs no check.
+pub(crate) const READABLE_PAST_END: usize = u8::MAX as usize + 8;
+
+/// A record in a framer's buffer.
+#[derive(Clone, Debug)]
+pub(crate) struct Frame {
+    pub(super) header: RecordHeader,
+    pub(super) position: u64,
+    pub(super) record: Range<usize>,
+    pub(super) payload: Range<usize>,
+}
+
+pub(super) enum Cut {
+    Record(Frame),
+    /// Bytes that were given up.
+    Skipped(Range<u64>, ErrorKind),
+    Starved,
+}
+
+/// Whether more bytes will come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Supply {
+    Flowing,
+    /// No, and the last record may be cut.
+    Ended,
+    /// No, and the last record is known to end here.
+    Complete,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Framer {
+    buffer: Block,
+    unread: Range<usize>,
+    /// Where in the stream the unread bytes start.
+    position: u64,
+    /// How many bytes of a payload are still to be passed over.
+    unwanted: u64,
+    /// While the next record is searched for: where the damage starts, and what was expected there.
+    fault: Option<(u64, &'static str)>,
+}
+
+impl Framer {
+    /// Forgets what is buffered, and goes on with a record at `position`.
+    pub(super) fn restart_at(&mut self, position: u64) {
+        *self = Self { buffer: std::mem::take(&mut self.buffer), position, ..Self::default() };
+    }
+
+    /// Where in the stream the next record starts.
+    pub(super) fn position(&self) -> u64 {
+        self.position.saturating_add(self.unwanted)
+    }
+
+    /// Where in the stream the buffered bytes end.
+    pub(super) fn end(&self) -> u64 {
+        self.position + self.unread.len() as u64
+    }
+
+    pub(super) fn unread(&self) -> &[u8] {
+        self.bytes(self.unread.clone())
+    }
+
+    pub(super) fn bytes(&self, range: Range<usize>) -> &[u8] {
+        self.buffer.get(range).unwrap_or_default()
+    }
+
+    /// The buffered bytes from the next record on, and [`READABLE_PAST_END`] more. Empty unless that record is known.
+    pub(super) fn padded(&self) -> &[u8] {
+        let is_at_record = self.fault.is_none() && self.unwanted == 0;
+        if is_at_record { self.bytes(self.unread.start..self.unread.end + READABLE_PAST_END) } else { &[] }
+    }
+
+    pub(super) fn is_inside_record(&self) -> bool {
+        self.position() != self.end()
+    }
+
+    pub(super) fn consume(&mut self, count: usize) {
+        self.unread.start += count;
+        self.position += count as u64;
+    }
+
+    /// Room for more bytes, which count once they were [`commit`](Self::commit)ted.
+    pub(super) fn spare(&mut self) -> &mut [u8] {
+        // The kernel copies fastest when the destination is aligned as the file offset is.
+        let (start, len) = ((self.position % ALIGNMENT as u64) as usize, self.unread.len());
+        if len != 0 && start != self.unread.start {
+            self.buffer.copy_within(self.unread.clone(), start);
+        }
+        self.unread = start..start + len;
+        let end = self.unread.end / ALIGNMENT * ALIGNMENT + READ_SIZE;
+        let size = end + READABLE_PAST_END;
+        if self.buffer.len() < size {
+            self.buffer.resize(if len > READ_SIZE { size.next_power_of_two() } else { size });
+        }
+        &mut self.buffer[self.unread.end..end]
+    }
+
+    pub(super) fn commit(&mut self, count: usize) {
+        self.unread.end += count;
+    }
+
+    /// The next record. After a bad one, that is the next that is plausible.
+    pub(super) fn cut(&mut self, layouts: &Layouts, supply: Supply, wants_aux: bool) -> Cut {
+        let passed = self.unwanted.min(self.unread.len() as u64);
+        self.consume(passed as usize);
+        self.unwanted -= passed;
+        loop {
+            let (is_searching, is_at_end) = (self.fault.is_some(), supply != Supply::Flowing);
+            let expected = match (Judge { layouts, is_searching, is_at_end }).verdict(self.unread()) {
+                Verdict::Record { header, len, payload_len } if !is_searching => {
+                    return self.take(header, len, payload_len, wants_aux);
+                }
+                Verdict::Record { .. } => return self.end_search(),
+                Verdict::Short if !is_at_end => return Cut::Starved,
+                Verdict::Short if self.unread.is_empty() => return self.end_search(),
+                Verdict::Short if !is_searching && supply == Supply::Ended => return Cut::Starved,
+                Verdict::Short => "a record that ends before the data does",
+                Verdict::Bad(expected) => expected,
+            };
+            self.fault.get_or_insert((self.position, expected));
+            // No record has the type 0, but a big-endian type starts with up to three zeros.
+            let zeros = self.unread().iter().take_while(|&&byte| byte == 0).count();
+            self.consume(zeros.saturating_sub(3).max(1));
+        }
+    }
+
+    fn end_search(&mut self) -> Cut {
+        let skipped = |(start, expected)| Cut::Skipped(start..self.position, ErrorKind::Expected(expected));
+        self.fault.take().map_or(Cut::Starved, skipped)
+    }
+
+    fn take(&mut self, header: RecordHeader, len: usize, payload_len: u64, wants_aux: bool) -> Cut {
+        let (position, start) = (self.position, self.unread.start);
+        let kept = if wants_aux || header.kind != RecordType::AUXTRACE { payload_len } else { 0 };
+        if kept > MAX_SECTION_SIZE {
+            self.unwanted = payload_len.saturating_add(len as u64);
+            return Cut::Skipped(position..self.position(), ErrorKind::Limit(MAX_SECTION_SIZE, "bytes in a payload"));
+        }
+        let end = start + len + kept as usize;
+        if end > self.unread.end {
+            return Cut::Starved;
+        }
+        self.consume(end - start);
+        self.unwanted = payload_len - kept;
+        Cut::Record(Frame { header, position, record: start..start + len, payload: start + len..end })
+    }
+}

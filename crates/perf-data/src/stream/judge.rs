@@ -1,0 +1,118 @@
+//! Telling records from damage. Nothing in a perf.data has a checksum, so this goes by what each type must look like.
+
+use super::simpleperf;
+use crate::layouts::Layouts;
+use perf_abi::{RecordHeader, RecordType};
+use std::ops::RangeInclusive;
+use tracemill_session::ByteOrder;
+
+/// The most that `struct sample_id` takes.
+const TRAILER: usize = 48;
+const PATH_MAX: usize = 4096;
+
+pub(super) enum Verdict {
+    /// A record of `len` bytes, followed by a payload that its size does not count.
+    Record { header: RecordHeader, len: usize, payload_len: u64 },
+    /// More bytes are needed to tell.
+    Short,
+    /// No record. The text says what was expected.
+    Bad(&'static str),
+}
+
+/// The circumstances in which bytes are judged.
+#[derive(Clone, Copy)]
+pub(super) struct Judge<'a> {
+    pub(super) layouts: &'a Layouts,
+    /// Whether no record is known to start here, so that more proof is needed.
+    pub(super) is_searching: bool,
+    /// Whether no more bytes will come.
+    pub(super) is_at_end: bool,
+}
+
+impl Judge<'_> {
+    /// What `bytes` starts with.
+    pub(super) fn verdict(&self, bytes: &[u8]) -> Verdict {
+        let order = self.layouts.order;
+        let Some(header) = RecordHeader::parse(bytes, order) else { return Verdict::Short };
+        let (len, is_known) = (stored_len(header), is_known(header));
+        let fits = sizes(header.kind).contains(&len);
+        if header.kind == RecordType(0) || !fits || (self.is_searching && !is_known) {
+            return Verdict::Bad("the header of a record");
+        }
+        let record = bytes.get(..len).unwrap_or(bytes);
+        let is_certain = match header.kind {
+            RecordType::SAMPLE => match self.sample_len(record) {
+                Ok(fields) if fields == len => true,
+                Ok(fields) if self.is_searching || starts_known(&record[fields..], order) => {
+                    return Verdict::Bad("a sample of the size that its fields take");
+                }
+                Err(expected) if record.len() == len => return Verdict::Bad(expected),
+                _ => false,
+            },
+            _ => is_known && !self.is_searching,
+        };
+        let Some(after) = bytes.get(len..) else { return Verdict::Short };
+        let payload_len = match header.kind {
+            RecordType::AUXTRACE => order.read(record, RecordHeader::SIZE).unwrap_or(0),
+            // simpleperf has the same record with the data inside it.
+            RecordType::TRACING_DATA if len <= 16 => order.read::<u32>(record, RecordHeader::SIZE).unwrap_or(0).into(),
+            _ => 0,
+        };
+        let is_followed = if after.len() >= RecordHeader::SIZE {
+            starts_known(after, order) || (!self.is_searching && starts_any(after, order))
+        } else if is_certain || self.is_at_end {
+            after.is_empty() || !self.is_searching
+        } else {
+            return Verdict::Short;
+        };
+        if is_certain || is_followed || header.kind == RecordType::AUXTRACE {
+            Verdict::Record { header, len, payload_len }
+        } else {
+            Verdict::Bad("a record that ends where the next one starts")
+        }
+    }
+
+    /// How long the sample that `record` starts with is, going by its fields.
+    fn sample_len(&self, record: &[u8]) -> Result<usize, &'static str> {
+        let (_, layout) =
+            self.layouts.of_record(RecordType::SAMPLE, record).ok_or("a sample of an event that the header lists")?;
+        let len = layout.sample(&record[RecordHeader::SIZE..]).and_then(|sample| sample.fields_len());
+        len.map(|len| RecordHeader::SIZE + len).map_err(|_| "a sample that holds all its fields")
+    }
+}
+
+fn stored_len(header: RecordHeader) -> usize {
+    let high = if simpleperf::TYPES.contains(&header.kind) { header.misc } else { 0 };
+    usize::from(high) << 16 | usize::from(header.size)
+}
+
+fn is_known(header: RecordHeader) -> bool {
+    header.kind.name().is_some()
+}
+
+fn starts_known(bytes: &[u8], order: ByteOrder) -> bool {
+    starts_any(bytes, order) && RecordHeader::parse(bytes, order).is_some_and(is_known)
+}
+
+/// Whether `bytes` starts with a header whose type perf or simpleperf has, or is likely to get.
+fn starts_any(bytes: &[u8], order: ByteOrder) -> bool {
+    RecordHeader::parse(bytes, order).is_some_and(|header| {
+        ((1..256).contains(&header.kind.0) || simpleperf::TYPES.contains(&header.kind))
+            && sizes(header.kind).contains(&stored_len(header))
+    })
+}
+
+/// The sizes that a record of the type `kind` can have.
+fn sizes(kind: RecordType) -> RangeInclusive<usize> {
+    match kind {
+        RecordType::FINISHED_ROUND | RecordType::FINISHED_INIT => 8..=8,
+        RecordType::AUXTRACE => 48..=48,
+        RecordType::SWITCH | RecordType::SWITCH_CPU_WIDE => 8..=16 + TRAILER,
+        RecordType::LOST | RecordType::LOST_SAMPLES | RecordType::ITRACE_START => 16..=24 + TRAILER,
+        RecordType::FORK | RecordType::EXIT | RecordType::THROTTLE | RecordType::UNTHROTTLE => 24..=40 + TRAILER,
+        // simpleperf names an Android process by its command line.
+        RecordType::COMM => 16..=16 + PATH_MAX + TRAILER,
+        RecordType::MMAP | RecordType::MMAP2 => 40..=80 + PATH_MAX + TRAILER,
+        _ => RecordHeader::SIZE..=crate::limits::MAX_SECTION_SIZE as usize,
+    }
+}
