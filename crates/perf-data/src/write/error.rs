@@ -9,15 +9,18 @@ pub enum Error {
     /// Writing failed.
     #[error("{0}")]
     Io(#[from] io::Error),
-    /// The events of a header cannot share a file.
+    /// A header describes what a file cannot hold.
     #[error("a perf.data needs {0}")]
-    Events(&'static str),
+    Header(&'static str),
     /// An [`EventId`](super::EventId) is from another header.
     #[error("the event is not in the file's header")]
     UnknownEvent,
     /// A sample's fields do not agree with its attr.
     #[error("the sample needs {0}")]
     Sample(&'static str),
+    /// The metadata of the file to be copied cannot be read.
+    #[error("{0}")]
+    Original(#[from] crate::Error),
     /// A sample to be rewritten is damaged.
     #[error("a sample is damaged: {0}")]
     Abi(#[from] perf_abi::Error),
@@ -27,14 +30,14 @@ pub enum Error {
     /// The timestamps are not nanoseconds.
     #[error("a perf.data counts nanoseconds, and the clock {0} counts ticks")]
     Ticks(tracemill_session::ClockId),
-    /// The file would go past a limit of the format.
+    /// The file would go past a limit of the format or of its readers.
     #[error("{what} is {value}, past the limit of {limit}")]
     Limit {
         /// The quantity.
         what: &'static str,
         /// What it would be.
         value: u64,
-        /// The most that the format can state.
+        /// The most that is accepted.
         limit: u64,
     },
 }

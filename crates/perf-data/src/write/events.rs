@@ -2,6 +2,7 @@
 
 use super::sample::{LEADING, MISC_KERNEL, MISC_USER};
 use super::{Error, EventId, Header, SampleFields, Writer};
+use crate::limits::MAX_ATTRS;
 use hashbrown::HashMap;
 use perf_abi::{Attr, AttrFlags, EventType, FrameContext, ReadFormat, RecordType, Sample, SampleType};
 use std::io::{Seek, Write};
@@ -48,8 +49,8 @@ struct Target {
 #[derive(Debug)]
 pub struct EventWriter<W> {
     writer: Writer<W>,
-    /// The event that task names and losses belong to.
-    sideband: EventId,
+    /// The event that task names and losses belong to, and one for those without a CPU.
+    sideband: (EventId, Option<EventId>),
     excerpt: Excerpt,
     targets: DescTable<Result<Target, Conflict>>,
     /// The name that the file gives each task so far.
@@ -66,7 +67,7 @@ impl<W: Write + Seek> EventWriter<W> {
     /// A writer of the file layout to `sink`, which must be empty.
     pub fn new(sink: W) -> Self {
         let mut header = Header::new(ByteOrder::Little);
-        let sideband = add_event(&mut header, "dummy", new_attr(EventType::SOFTWARE, DUMMY));
+        let sideband = (add_event(&mut header, "dummy", new_attr(EventType::SOFTWARE, DUMMY)), None);
         let (excerpt, targets, names, clock, span) = Default::default();
         let writer = Writer::unchecked_file(sink, header);
         Self { writer, sideband, excerpt, targets, names, clock, span, cpu_count: 0, round_start: 0 }
@@ -86,7 +87,8 @@ impl<W: Write + Seek> EventWriter<W> {
             }
             Item::Loss(loss) => {
                 let fields = self.place(&loss.buffer, loss.timestamp, loss.cpu)?;
-                self.writer.write_lost(self.sideband, &fields, loss.count.unwrap_or(0))?;
+                let sideband = self.sideband(&fields);
+                self.writer.write_lost(sideband, &fields, loss.count.unwrap_or(0))?;
             }
             _ => {}
         }
@@ -123,6 +125,10 @@ impl<W: Write + Seek> EventWriter<W> {
             header.set_sample_time(first, last);
         }
         set_clock(header, self.clock.unwrap_or_default());
+        let (value, limit) = (header.events.len() as u64, MAX_ATTRS as u64);
+        if value > limit {
+            return Err(Error::Limit { what: "the number of events", value, limit });
+        }
         self.writer.finish()
     }
 
@@ -140,6 +146,17 @@ impl<W: Write + Seek> EventWriter<W> {
         Ok(SampleFields { time, cpu, pid: UNKNOWN, tid: UNKNOWN, ..SampleFields::default() })
     }
 
+    fn sideband(&mut self, fields: &SampleFields<'_>) -> EventId {
+        if fields.cpu != UNKNOWN {
+            return self.sideband.0;
+        }
+        *self.sideband.1.get_or_insert_with(|| {
+            let mut attr = new_attr(EventType::SOFTWARE, DUMMY);
+            attr.sample_type.remove(SampleType::CPU);
+            add_event(&mut self.writer.header, "dummy", attr)
+        })
+    }
+
     fn name_task(&mut self, event: &Event<'_>, fields: &SampleFields<'_>) -> Result<(), Error> {
         let Some(comm) = event.comm().map(|comm| comm.as_bytes()) else { return Ok(()) };
         // Each reader has its own name for the idle task.
@@ -147,7 +164,8 @@ impl<W: Write + Seek> EventWriter<W> {
             return Ok(());
         }
         self.names.insert(fields.tid, comm.into());
-        self.writer.write_comm(self.sideband, fields, comm)
+        let sideband = self.sideband(fields);
+        self.writer.write_comm(sideband, fields, comm)
     }
 
     fn write_sample(&mut self, event: &Event<'_>, fields: SampleFields<'_>) -> Result<(), Error> {

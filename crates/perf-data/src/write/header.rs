@@ -1,23 +1,12 @@
 //! Everything in a file but its records: events and feature sections.
 
 use super::Error;
+use crate::Feature;
 use hashbrown::HashSet;
 use perf_abi::{Attr, AttrFlags, RecordHeader, RecordType, SampleLayout};
 use std::collections::BTreeMap;
 use tracefs_format::tracing_data::TracingData;
 use tracemill_session::{ByteOrder, WallOffset};
-
-pub(super) const TRACING_DATA: u8 = 1;
-pub(super) const BUILD_ID: u8 = 2;
-pub(super) const HOSTNAME: u8 = 3;
-const OSRELEASE: u8 = 4;
-const ARCH: u8 = 6;
-const NRCPUS: u8 = 7;
-const CMDLINE: u8 = 11;
-pub(super) const EVENT_DESC: u8 = 12;
-const GROUP_DESC: u8 = 17;
-const SAMPLE_TIME: u8 = 21;
-const CLOCK_DATA: u8 = 29;
 
 /// perf pads its strings to a multiple of this.
 const NAME_ALIGN: usize = 64;
@@ -53,7 +42,7 @@ impl Event {
 pub struct Header {
     pub(super) order: ByteOrder,
     pub(super) events: Vec<Event>,
-    pub(super) features: BTreeMap<u8, Vec<u8>>,
+    pub(super) features: BTreeMap<Feature, Vec<u8>>,
 }
 
 impl Header {
@@ -71,54 +60,54 @@ impl Header {
     }
 
     /// Sets the bytes of any feature section.
-    pub fn set_feature(&mut self, number: u8, bytes: impl Into<Vec<u8>>) {
-        self.features.insert(number, bytes.into());
+    pub fn set_feature(&mut self, feature: Feature, bytes: impl Into<Vec<u8>>) {
+        self.features.insert(feature, bytes.into());
     }
 
     /// Sets the formats of tracepoints. perf gives the block the version `0.6`.
     pub fn set_tracing_data(&mut self, data: &TracingData<'_>) {
-        data.write(self.cleared(TRACING_DATA));
+        data.write(self.cleared(Feature::TRACING_DATA));
     }
 
     /// Sets the machine's name.
     pub fn set_host(&mut self, host: &str) {
-        push_string(host.as_bytes(), self.order, self.cleared(HOSTNAME));
+        push_string(host.as_bytes(), self.order, self.cleared(Feature::HOSTNAME));
     }
 
     /// Sets the kernel's release, as `uname -r` prints it.
     pub fn set_release(&mut self, release: &str) {
-        push_string(release.as_bytes(), self.order, self.cleared(OSRELEASE));
+        push_string(release.as_bytes(), self.order, self.cleared(Feature::OSRELEASE));
     }
 
     /// Sets the architecture, as `uname -m` prints it.
     pub fn set_arch(&mut self, arch: &str) {
-        push_string(arch.as_bytes(), self.order, self.cleared(ARCH));
+        push_string(arch.as_bytes(), self.order, self.cleared(Feature::ARCH));
     }
 
     /// Sets how many CPUs the machine had, and how many of them were online.
     pub fn set_cpu_count(&mut self, available: u32, online: u32) {
-        let (order, out) = (self.order, self.cleared(NRCPUS));
+        let (order, out) = (self.order, self.cleared(Feature::NRCPUS));
         order.push(available, out);
         order.push(online, out);
     }
 
     /// Sets the command line of the recorder.
     pub fn set_command_line(&mut self, words: &[&str]) {
-        let (order, out) = (self.order, self.cleared(CMDLINE));
+        let (order, out) = (self.order, self.cleared(Feature::CMDLINE));
         order.push(words.len() as u32, out);
         words.iter().for_each(|word| push_string(word.as_bytes(), order, out));
     }
 
     /// Sets the times of the first and the last sample.
     pub fn set_sample_time(&mut self, first: u64, last: u64) {
-        let (order, out) = (self.order, self.cleared(SAMPLE_TIME));
+        let (order, out) = (self.order, self.cleared(Feature::SAMPLE_TIME));
         order.push(first, out);
         order.push(last, out);
     }
 
     /// Relates the clock with the `clockid_t` `clockid` to wall time.
     pub fn set_clock_data(&mut self, clockid: i32, offset: WallOffset) {
-        let (order, out) = (self.order, self.cleared(CLOCK_DATA));
+        let (order, out) = (self.order, self.cleared(Feature::CLOCK_DATA));
         let (version, (wall, clock)) = (1u32, offset.to_clock_data());
         order.push(version, out);
         order.push(clockid, out);
@@ -128,7 +117,7 @@ impl Header {
 
     /// Sets the groups. Each has a name, a leader, and a size that counts the leader and the events after it.
     pub fn set_groups(&mut self, groups: &[(&str, EventId, u32)]) {
-        let (order, out) = (self.order, self.cleared(GROUP_DESC));
+        let (order, out) = (self.order, self.cleared(Feature::GROUP_DESC));
         order.push(groups.len() as u32, out);
         for &(name, leader, size) in groups {
             push_string(name.as_bytes(), order, out);
@@ -150,11 +139,11 @@ impl Header {
         body.extend(stored);
         push_padded(path, NAME_ALIGN, &mut body);
         let misc = HAS_SIZE | if is_kernel { super::sample::MISC_KERNEL } else { super::sample::MISC_USER };
-        push_record(RecordType::BUILD_ID, misc, &body, self.order, self.features.entry(BUILD_ID).or_default())
+        push_record(RecordType::BUILD_ID, misc, &body, self.order, self.features.entry(Feature::BUILD_ID).or_default())
     }
 
-    fn cleared(&mut self, number: u8) -> &mut Vec<u8> {
-        let bytes = self.features.entry(number).or_default();
+    fn cleared(&mut self, feature: Feature) -> &mut Vec<u8> {
+        let bytes = self.features.entry(feature).or_default();
         bytes.clear();
         bytes
     }
@@ -164,34 +153,39 @@ impl Header {
         self.events.iter().map(|event| event.attr.size as usize).fold(Attr::MIN_SIZE, usize::max)
     }
 
-    /// The `EVENT_DESC` section, if any event has a name. perf makes up a name where it finds an empty one.
+    /// The `EVENT_DESC` section, if the events have names.
     pub(super) fn event_desc(&self) -> Option<Vec<u8>> {
-        self.events.iter().find(|event| event.name.is_some())?;
         let (order, attr_size, mut out) = (self.order, self.attr_size(), Vec::new());
         order.push(self.events.len() as u32, &mut out);
         order.push(attr_size as u32, &mut out);
         for event in &self.events {
             event.write_attr(attr_size, order, &mut out);
             order.push(event.ids.len() as u32, &mut out);
-            push_string(event.name.as_deref().unwrap_or_default().as_bytes(), order, &mut out);
+            push_string(event.name.as_ref()?.as_bytes(), order, &mut out);
             event.write_ids(order, &mut out);
         }
         Some(out)
     }
 
-    /// Checks what `evlist__valid_sample_type` and `evlist__valid_sample_id_all` do.
+    /// Checks, among other things, what `evlist__valid_sample_type` and `evlist__valid_sample_id_all` do.
     pub(super) fn check(&self) -> Result<(), Error> {
         let id_place = |event: &Event| {
             let layout = SampleLayout::new(&event.attr, self.order);
             (layout.id_offset(), layout.id_offset_from_end(), event.attr.flags.contains(AttrFlags::SAMPLE_ID_ALL))
         };
-        let first = self.events.first().map(id_place).ok_or(Error::Events("at least one event"))?;
+        let first = self.events.first().map(id_place).ok_or(Error::Header("at least one event"))?;
         if self.events.iter().any(|event| id_place(event) != first) {
-            return Err(Error::Events("events whose records all have their id in the same place"));
+            return Err(Error::Header("events whose records all have their id in the same place"));
+        }
+        if !self.events.iter().map(|event| event.name.is_some()).is_sorted_by(|a, b| a == b) {
+            return Err(Error::Header("a name for every event, or for none"));
+        }
+        if self.features.keys().any(|feature| feature.0 > u8::MAX.into()) {
+            return Err(Error::Header("features whose numbers are below 256"));
         }
         let mut seen = HashSet::new();
         if !self.events.iter().flat_map(|event| &event.ids).all(|id| seen.insert(id)) {
-            return Err(Error::Events("ids that each belong to one event"));
+            return Err(Error::Header("ids that each belong to one event"));
         }
         let (value, limit) = (self.attr_size() as u64, MAX_ATTR_SIZE.into());
         if value > limit { Err(Error::Limit { what: "the size of an attr", value, limit }) } else { Ok(()) }

@@ -1,7 +1,8 @@
 //! What surrounds the records in the file layout and in the pipe layout.
 
-use super::header::{BUILD_ID, EVENT_DESC, HOSTNAME, TRACING_DATA, push_padded, push_record};
+use super::header::{push_padded, push_record};
 use super::{Error, Header};
+use crate::Feature;
 use perf_abi::{RecordHeader, RecordType};
 use tracemill_session::ByteOrder;
 
@@ -16,17 +17,17 @@ const EVENT_UPDATE_NAME: u64 = 2;
 pub(super) fn file_ends(mut header: Header, data_len: u64) -> (Vec<u8>, Vec<u8>) {
     let order = header.order;
     if let Some(event_desc) = header.event_desc() {
-        header.features.entry(EVENT_DESC).or_insert(event_desc);
+        header.features.entry(Feature::EVENT_DESC).or_insert(event_desc);
     }
     // perf tells by this bit how wide the words of a foreign bitmap are, and without it drops every feature.
-    if order == ByteOrder::Big && !header.features.contains_key(&HOSTNAME) {
+    if order == ByteOrder::Big && !header.features.contains_key(&Feature::HOSTNAME) {
         header.set_host("");
     }
 
     let offset = |tail: &[u8]| FILE_HEADER_LEN as u64 + data_len + tail.len() as u64;
     let (mut tail, mut bitmap) = (vec![0; header.features.len() * SECTION_LEN], [0u64; 4]);
-    for (index, (&number, bytes)) in header.features.iter().enumerate() {
-        bitmap[usize::from(number / 64)] |= 1 << (number % 64);
+    for (index, (&Feature(number), bytes)) in header.features.iter().enumerate() {
+        bitmap[number as usize / 64] |= 1 << (number % 64);
         order.write(offset(&tail), &mut tail, index * SECTION_LEN);
         order.write(bytes.len() as u64, &mut tail, index * SECTION_LEN + 8);
         tail.extend_from_slice(bytes);
@@ -47,11 +48,17 @@ pub(super) fn file_ends(mut header: Header, data_len: u64) -> (Vec<u8>, Vec<u8>)
     (start, tail)
 }
 
-/// The start of a pipe: the header as records, in the order of `perf_event__synthesize_for_pipe`.
-pub(super) fn pipe_start(header: &Header) -> Result<Vec<u8>, Error> {
-    let (order, mut out) = (header.order, Vec::new());
+/// All that a pipe has before its first record.
+pub(super) fn pipe_magic(order: ByteOrder) -> Vec<u8> {
+    let mut out = Vec::new();
     order.push(MAGIC, &mut out);
     order.push(PIPE_HEADER_LEN, &mut out);
+    out
+}
+
+/// The start of a pipe: the header as records, in the order of `perf_event__synthesize_for_pipe`.
+pub(super) fn pipe_start(header: &Header) -> Result<Vec<u8>, Error> {
+    let (order, mut out) = (header.order, pipe_magic(header.order));
     for event in &header.events {
         let mut body = Vec::new();
         event.write_attr(header.attr_size().next_multiple_of(8), order, &mut body);
@@ -60,17 +67,20 @@ pub(super) fn pipe_start(header: &Header) -> Result<Vec<u8>, Error> {
     }
 
     // With hundreds of events this section outgrows a record. The updates below still carry the names.
-    let event_desc = header.features.get(&EVENT_DESC).cloned().or_else(|| header.event_desc());
+    let event_desc = header.features.get(&Feature::EVENT_DESC).cloned().or_else(|| header.event_desc());
     let event_desc = event_desc.filter(|bytes| bytes.len() + 24 <= u16::MAX.into());
-    let others = header.features.iter().filter(|(number, _)| !matches!(**number, TRACING_DATA | BUILD_ID | EVENT_DESC));
-    for (&number, bytes) in others.chain(event_desc.as_ref().map(|bytes| (&EVENT_DESC, bytes))) {
+    let others = header
+        .features
+        .iter()
+        .filter(|(feature, _)| !matches!(**feature, Feature::TRACING_DATA | Feature::BUILD_ID | Feature::EVENT_DESC));
+    for (&Feature(number), bytes) in others.chain(event_desc.as_ref().map(|bytes| (&Feature::EVENT_DESC, bytes))) {
         let mut body = Vec::new();
         order.push(u64::from(number), &mut body);
         body.extend_from_slice(bytes);
         body.resize(body.len().next_multiple_of(8), 0);
         push_record(RecordType::FEATURE, 0, &body, order, &mut out)?;
     }
-    if let Some(data) = header.features.get(&TRACING_DATA) {
+    if let Some(data) = header.features.get(&Feature::TRACING_DATA) {
         push_tracing_data(data, order, &mut out)?;
     }
     for (name, &id) in header.events.iter().filter_map(|event| event.name.as_ref().zip(event.ids.first())) {
@@ -82,7 +92,7 @@ pub(super) fn pipe_start(header: &Header) -> Result<Vec<u8>, Error> {
     }
 
     // The entries of this section are records already, but perf leaves their type at zero.
-    let mut build_ids = header.features.get(&BUILD_ID).map_or(&[][..], Vec::as_slice);
+    let mut build_ids = header.features.get(&Feature::BUILD_ID).map_or(&[][..], Vec::as_slice);
     while let Some(entry) = RecordHeader::parse(build_ids, order)
         && let Some(([_, _, _, _, _, _, _, _, body @ ..], rest)) = build_ids.split_at_checked(entry.size.into())
     {

@@ -1,7 +1,7 @@
 //! Writing a perf.data.
 //!
 //! A [`Writer`] takes a [`Header`] and then records, in perf's file layout or its pipe layout. An [`EventWriter`]
-//! takes decoded items.
+//! takes decoded items, and [`copy`] a whole recording.
 //!
 //! ```
 //! use perf_abi::{Attr, AttrFlags, ByteOrder, EventType, SampleType};
@@ -23,6 +23,7 @@
 //! # Ok::<(), perf_data::write::Error>(())
 //! ```
 
+mod copy;
 mod error;
 mod events;
 mod header;
@@ -30,6 +31,7 @@ mod layouts;
 mod sample;
 mod writer;
 
+pub use copy::copy;
 pub use error::Error;
 pub use events::EventWriter;
 pub use header::{EventId, Header};

@@ -4,6 +4,7 @@ use super::header::{push_padded, push_record};
 use super::layouts::{self, FILE_HEADER_LEN};
 use super::sample::{Encoder, MISC_KERNEL, MISC_USER};
 use super::{Error, EventId, Header, SampleFields};
+use crate::RawRecord;
 use perf_abi::RecordType;
 use std::io::{self, Seek, Write};
 
@@ -43,7 +44,11 @@ impl<W: Write> Writer<W> {
     /// fit in a record.
     pub fn pipe(sink: W, header: Header) -> Result<Self, Error> {
         header.check()?;
-        Ok(Self { sink, rewind: None, buffer: layouts::pipe_start(&header)?, header, written: 0, body: Vec::new() })
+        Ok(Self::pipe_after(layouts::pipe_start(&header)?, sink, header))
+    }
+
+    pub(super) fn pipe_after(start: Vec<u8>, sink: W, header: Header) -> Self {
+        Self { sink, rewind: None, header, buffer: start, written: 0, body: Vec::new() }
     }
 
     /// Writes any record. `body` is all that follows its header, with the trailer if it has one.
@@ -55,9 +60,16 @@ impl<W: Write> Writer<W> {
 
     /// Writes the bytes that follow an `AUXTRACE` or `TRACING_DATA` record, and that its size does not count.
     pub fn write_payload(&mut self, payload: &[u8]) -> Result<(), Error> {
-        self.drain_beyond(0)?;
-        self.written += payload.len() as u64;
-        Ok(self.sink.write_all(payload)?)
+        payload.chunks(BUFFER_LEN).try_for_each(|piece| {
+            self.buffer.extend_from_slice(piece);
+            self.drain_beyond(BUFFER_LEN)
+        })
+    }
+
+    /// Writes a record of another file, with its payload.
+    pub fn copy_record(&mut self, record: &RawRecord<'_>) -> Result<(), Error> {
+        self.write_payload(record.bytes())?;
+        self.write_payload(record.payload())
     }
 
     /// Writes a sample of `event`.
