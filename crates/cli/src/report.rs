@@ -1,8 +1,11 @@
 //! `tracemill report`.
 
-use crate::{exit::Outcome, input::InputArgs, json::JsonArgs};
+use crate::exit::{self, Outcome};
+use crate::{input::InputArgs, json::JsonArgs, output};
 use std::io;
 use tracemill::export::TextLines;
+use tracemill::print_fmt::Printer;
+use tracemill::{Input, Text, Trace};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -11,12 +14,15 @@ pub(crate) struct Args {
     /// Print one JSON object for each event
     #[arg(long)]
     json: bool,
-    /// Print each field as name=value
+    /// Print each field as name=value, in place of the kernel's text
     #[arg(long, conflicts_with = "json")]
     raw: bool,
     /// Show times with nine decimals
     #[arg(long)]
     ns: bool,
+    /// Show calendar time, in UTC
+    #[arg(long)]
+    wall: bool,
     /// Stop after this many events
     #[arg(short = 'n', long, value_name = "COUNT")]
     count: Option<u64>,
@@ -26,14 +32,57 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<Outcome> {
     let mut trace = args.input.open()?;
+    if args.wall && trace.buffers().iter().all(|buffer| buffer.clock().wall_offset().is_none()) {
+        anyhow::bail!(
+            "--wall needs a recording that relates its clock to the calendar: \
+             make it with `perf record -k CLOCK_MONOTONIC` or `trace-cmd record --date`"
+        );
+    }
     if let Some(count) = args.count {
         trace.limit(count);
     }
-    let out = io::stdout().lock();
+    let mut is_damaged = false;
     if args.json {
-        trace.render(args.json_args.renderer(), out)?;
+        trace.render(args.json_args.renderer().wall_time(args.wall), io::stdout().lock())?;
     } else {
-        trace.render(TextLines::new().nanoseconds(args.ns), out)?;
+        is_damaged = !print_latency_texts(&trace)?;
+        let lines = TextLines::new().printer(printer(&trace).raw(args.raw)).nanoseconds(args.ns).wall_time(args.wall);
+        let lines = lines.instance_names(trace.inputs().iter().map(buffers_with_events).sum::<usize>() > 1);
+        trace.render(lines, io::stdout().lock())?;
     }
-    Ok(Outcome::of(&trace))
+    let outcome = Outcome::of(&trace);
+    Ok(if is_damaged { Outcome::Damaged } else { outcome })
+}
+
+fn printer(trace: &Trace) -> Printer {
+    let inputs = trace.inputs().iter().enumerate();
+    inputs.fold(Printer::new(), |printer, (index, input)| printer.with_formats(index, input.formats()))
+}
+
+fn buffers_with_events(input: &Input) -> usize {
+    match input {
+        Input::TraceDat(file) => file.buffers().iter().filter(|it| it.cpus.iter().any(|cpu| cpu.size != 0)).count(),
+        Input::Tracefs(tree) => tree.buffers().iter().filter(|buffer| buffer.stored_len() != 0).count(),
+        _ => 1,
+    }
+}
+
+/// Prints what latency tracers left in place of events. Returns whether all of it could be read.
+fn print_latency_texts(trace: &Trace) -> Result<bool, tracemill::Error> {
+    let mut is_whole = true;
+    for input in trace.inputs() {
+        let Input::TraceDat(file) = input else { continue };
+        let text = file.latency_text().unwrap_or_else(|damage| {
+            exit::message(damage);
+            is_whole = false;
+            None
+        });
+        output::print(|out| {
+            text.unwrap_or_default().split_inclusive(|byte| b"\t\n".contains(byte)).try_for_each(|part| {
+                let (part, spacing) = part.split_at(part.len() - usize::from(matches!(part, [.., b'\t' | b'\n'])));
+                write!(out, "{}", Text::new(part)).and_then(|()| out.write_all(spacing))
+            })
+        })?;
+    }
+    Ok(is_whole)
 }

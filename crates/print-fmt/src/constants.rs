@@ -20,12 +20,35 @@ pub trait Constants: Send + Sync {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Parameter {
     pub(crate) name: String,
-    pub(crate) signed: bool,
+    pub(crate) shown: Shown,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Shown {
+    Hexadecimal,
+    Decimal,
+    Enum(Vec<(String, i64)>),
+    Aggregate { is_union: bool, size: usize },
 }
 
 impl Parameter {
-    /// The parameter `name`. A `signed` one, which is a signed integer or an enum, is shown in decimal.
+    /// An integer or a pointer. A `signed` one is shown in decimal, and any other in hexadecimal.
     pub fn new(name: &str, signed: bool) -> Self {
-        Self { name: name.into(), signed }
+        Self { name: name.into(), shown: if signed { Shown::Decimal } else { Shown::Hexadecimal } }
+    }
+
+    /// An enum, with the name and number of each enumerator.
+    pub fn of_enum(name: &str, enumerators: Vec<(String, i64)>) -> Self {
+        Self { name: name.into(), shown: Shown::Enum(enumerators) }
+    }
+
+    /// A struct of `size` bytes that is passed by value.
+    pub fn of_struct(name: &str, size: usize) -> Self {
+        Self { name: name.into(), shown: Shown::Aggregate { is_union: false, size } }
+    }
+
+    /// A union of `size` bytes that is passed by value.
+    pub fn of_union(name: &str, size: usize) -> Self {
+        Self { name: name.into(), shown: Shown::Aggregate { is_union: true, size } }
     }
 }

@@ -1,41 +1,195 @@
 //! Printing events.
 
-use crate::{CompileError, Constants};
-use alloc::{sync::Arc, vec::Vec};
+use crate::builtin::{self, FunctionTrace, Recipe};
+use crate::compile::Target;
+use crate::error::{Cause, MAX_TEXT};
+use crate::helpers::{Helper, Registry};
+use crate::kernel::Build;
+use crate::program::{Memo, Program};
+use crate::record::Record;
+use crate::{Arguments, CompileError, Constants, fields};
+use alloc::{boxed::Box, collections::BTreeMap, format, string::String, sync::Arc, vec::Vec};
 use core::fmt;
-use tracemill_decode::{Event, FormatFile, emit};
+use perf_abi::SampleType;
+use tracemill_decode::emit::{self, Fragment};
+use tracemill_decode::{ByteOrder, DescTable, Event, EventDesc, FormatFile, FormatSet, Session};
 
 /// Prints events as the kernel does.
+///
+/// Each format is compiled when its first event is printed, for that event's session. The text is always UTF-8.
+/// Control characters from the trace are escaped, and what the input cannot tell is `<?>`, or `<?0x2>` where only its
+/// number is known. An event whose format does not compile is printed as `name=value` for each field.
 #[derive(Clone, Default)]
 pub struct Printer {
+    setting: Setting,
+    plans: DescTable<Plan>,
+    memo: Memo,
+    /// The text that `display` lends out.
+    displayed: Vec<u8>,
+}
+
+#[derive(Clone, Default)]
+struct Setting {
     constants: Option<Arc<dyn Constants>>,
+    helpers: Registry,
+    /// By the number of the input.
+    builds: BTreeMap<usize, Build>,
+    raw: bool,
+}
+
+/// How one type of event is printed.
+#[derive(Clone)]
+struct Plan {
+    body: Body,
+    has_callchain: bool,
+}
+
+#[derive(Clone)]
+enum Body {
+    /// With what precedes the text in a line.
+    Program(Fragment, Program),
+    Function(Box<FunctionTrace>),
+    Fields,
+    /// Fields for as long as the descriptor has no format.
+    AwaitingFormat,
 }
 
 impl Printer {
-    /// A printer that knows no constants.
+    /// A printer that knows only what each event's format and session say.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Resolves names with `constants`.
+    /// Resolves the names that formats leave open with `constants`.
     #[must_use]
     pub fn with_constants(self, constants: Arc<dyn Constants>) -> Self {
-        Self { constants: Some(constants) }
+        self.with(|setting| setting.constants = Some(constants))
     }
 
-    /// Appends what the kernel prints after `name: `. It is UTF-8, and does not end in a newline.
+    /// Learns from all `formats` of the [input](Session::input) numbered `input` how its kernel was built.
+    ///
+    /// That gives the tick rate, without which a time in jiffies is not known in milliseconds.
+    #[must_use]
+    pub fn with_formats(self, input: usize, formats: &FormatSet) -> Self {
+        self.with(|setting| _ = setting.builds.insert(input, Build::of(formats)))
+    }
+
+    /// Adds or replaces the kernel function `name`, which returns a string. `None` is printed as `<?>`.
+    ///
+    /// What it writes must follow from its arguments alone: it is not asked twice for the same numbers.
+    #[must_use]
+    pub fn with_text_helper(
+        self,
+        name: &str,
+        helper: impl Fn(&Arguments<'_>, &mut dyn fmt::Write) -> Option<()> + Send + Sync + 'static,
+    ) -> Self {
+        self.with(|setting| _ = setting.helpers.insert(name.into(), Helper::Text(Arc::new(helper))))
+    }
+
+    /// The same for a kernel function that returns an integer.
+    #[must_use]
+    pub fn with_number_helper(
+        self,
+        name: &str,
+        helper: impl Fn(&Arguments<'_>) -> Option<i64> + Send + Sync + 'static,
+    ) -> Self {
+        self.with(|setting| _ = setting.helpers.insert(name.into(), Helper::Number(Arc::new(helper))))
+    }
+
+    /// Prints `name=value` for each field in place of the kernel's text.
+    #[must_use]
+    pub fn raw(self, on: bool) -> Self {
+        self.with(|setting| setting.raw = on)
+    }
+
+    /// Whether the printer is [`raw`](Self::raw).
+    pub fn is_raw(&self) -> bool {
+        self.setting.raw
+    }
+
+    fn with(mut self, change: impl FnOnce(&mut Setting)) -> Self {
+        change(&mut self.setting);
+        Self { setting: self.setting, ..Self::default() }
+    }
+
+    /// Appends what the kernel prints after `name: `, or all of its text for an event whose name it leaves out.
     pub fn write(&mut self, event: &Event<'_>, out: &mut Vec<u8>) {
-        emit::hex_bytes(event.payload(), out);
+        self.print::<false>(event, out);
+    }
+
+    /// Appends what follows the time in the kernel's line, and a perf sample's call chain, without a final newline.
+    pub fn write_line(&mut self, event: &Event<'_>, out: &mut Vec<u8>) {
+        self.print::<true>(event, out);
+    }
+
+    /// The text of [`write`](Self::write), for formatting.
+    pub fn display(&mut self, event: &Event<'_>) -> impl fmt::Display + use<'_> {
+        let mut text = core::mem::take(&mut self.displayed);
+        text.clear();
+        self.write(event, &mut text);
+        self.displayed = text;
+        String::from_utf8_lossy(&self.displayed)
+    }
+
+    #[inline(always)]
+    fn print<const LINE: bool>(&mut self, event: &Event<'_>, out: &mut Vec<u8>) {
+        let (Self { setting, plans, memo, .. }, desc, session) = (self, event.desc(), event.session());
+        let plan = plans.get_or_insert_with(desc, || setting.plan(desc, session, memo));
+        if matches!(plan.body, Body::AwaitingFormat) && desc.format_file().is_some() {
+            *plan = setting.plan(desc, session, memo);
+        }
+        let record = Record { payload: event.payload(), session, limit: out.len() + MAX_TEXT };
+        match &mut plan.body {
+            Body::Program(head, program) => {
+                if LINE {
+                    head.append_to(out);
+                }
+                program.write(&record, memo, out);
+            }
+            Body::Function(trace) => trace.write(&record, setting.constants.as_deref(), memo, out),
+            _ if LINE => fields::write_named(event, out),
+            _ => fields::write(event, out),
+        }
+        if LINE && plan.has_callchain {
+            fields::write_callchain(event, out);
+        }
+    }
+}
+
+impl Setting {
+    #[cold]
+    fn plan(&self, desc: &EventDesc, session: &Session, memo: &mut Memo) -> Plan {
+        let body = match desc.format_file() {
+            None => Body::AwaitingFormat,
+            Some(_) if self.raw || desc.is_event_header() => Body::Fields,
+            Some(file) => self.compile(file, session, memo).unwrap_or(Body::Fields),
+        };
+        Plan { body, has_callchain: desc.attr().is_some_and(|attr| attr.sample_type.contains(SampleType::CALLCHAIN)) }
+    }
+
+    fn compile(&self, file: &FormatFile, session: &Session, memo: &mut Memo) -> Result<Body, CompileError> {
+        let format = file.format().map_err(Cause::Format)?;
+        let build = self.builds.get(&session.input()).copied().unwrap_or_default();
+        let target = Target { format, session, build, constants: self.constants.as_deref(), helpers: &self.helpers };
+        if file.full_name() == "ftrace:function" {
+            return Ok(Body::Function(FunctionTrace::new(target, memo)?.into()));
+        }
+        let own = || Some(Recipe { head: format!("{}: ", format.name()), source: format.print_fmt()?.into() });
+        let recipe = builtin::recipe(file.system(), &target).or_else(own).ok_or(Cause::Missing)?;
+        let mut head = Vec::new();
+        emit::escaped(recipe.head.as_bytes(), &mut head);
+        Ok(Body::Program(Fragment::new(&head), Program::new(target.compile(&recipe.source)?, session, memo)))
     }
 }
 
 impl fmt::Debug for Printer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Printer").field("constants", &self.constants.is_some()).finish_non_exhaustive()
+        f.debug_struct("Printer").field("raw", &self.setting.raw).finish_non_exhaustive()
     }
 }
 
-/// Whether the events of `file` can be printed as the kernel prints them.
+/// Whether the events of `file` can be printed as the kernel prints them, but for values that cannot be known.
 pub fn check(file: &FormatFile) -> Result<(), CompileError> {
-    file.format().ok().and_then(|format| format.print_fmt()).map(drop).ok_or(CompileError {})
+    let session = Session::new(ByteOrder::Little, file.long_size());
+    Setting::default().compile(file, &session, &mut Memo::default()).map(drop)
 }

@@ -41,10 +41,11 @@ fn typedef(name: &str, long: u8) -> Option<(u8, bool)> {
         "u16" | "uint16_t" | "le16" | "be16" | "ushort" | "umode_t" => (2, false),
         "s16" | "int16_t" => (2, true),
         "u32" | "uint32_t" | "le32" | "be32" | "uint" | "dev_t" | "gfp_t" | "uid_t" | "gid_t" => (4, false),
-        "s32" | "int32_t" | "pid_t" | "clockid_t" => (4, true),
+        "fmode_t" | "blk_opf_t" => (4, false),
+        "s32" | "int32_t" | "pid_t" | "clockid_t" | "rwf_t" => (4, true),
         "u64" | "uint64_t" | "le64" | "be64" => (8, false),
         "s64" | "int64_t" | "loff_t" | "ktime_t" | "time64_t" => (8, true),
-        "size_t" | "ulong" | "uintptr_t" | "pgoff_t" => (long, false),
+        "size_t" | "ulong" | "uintptr_t" | "pgoff_t" | "u_long" => (long, false),
         "ssize_t" | "off_t" | "ptrdiff_t" => (long, true),
         _ => return None,
     })

@@ -1,18 +1,16 @@
 //! Lines laid out as in the kernel's `trace` file.
 
 mod prefix;
-mod raw;
 
 use crate::Render;
 use prefix::Prefix;
 use tracemill_decode::{Event, Item, Loss, emit};
 use tracemill_print_fmt::Printer;
 
-/// Renders each event as the kernel's line prefix, its name, and `name=value` for each field.
+/// Renders each event as the kernel's `trace` file has it, and each loss as its `trace_pipe` does.
 #[derive(Clone, Debug, Default)]
 pub struct TextLines {
     prefix: Prefix,
-    #[expect(dead_code)]
     printer: Printer,
 }
 
@@ -42,20 +40,30 @@ impl TextLines {
         self
     }
 
+    /// Whether a line from an instance starts with the instance's name, as it does at first.
+    #[must_use]
+    pub fn instance_names(mut self, on: bool) -> Self {
+        self.prefix.hides_instance = !on;
+        self
+    }
+
+    #[inline]
     fn event(&mut self, event: &Event<'_>, out: &mut Vec<u8>) {
         self.prefix.write(event, out);
-        emit::escaped(event.name().event().as_bytes(), out);
-        out.push(b':');
-        raw::fields(event, out);
+        self.printer.write_line(event, out);
         out.push(b'\n');
     }
 }
 
 impl Render for TextLines {
+    #[inline]
     fn render(&mut self, item: &Item<'_>, out: &mut Vec<u8>) {
         match item {
             Item::Event(event) => self.event(event, out),
-            Item::Loss(loss) => write_loss(loss, out),
+            Item::Loss(loss) => {
+                self.prefix.instance(&loss.buffer, out);
+                write_loss(loss, out);
+            }
             _ => {}
         }
     }
@@ -63,7 +71,6 @@ impl Render for TextLines {
 
 /// As `print_trace_line` does.
 fn write_loss(loss: &Loss, out: &mut Vec<u8>) {
-    prefix::instance(&loss.buffer, out);
     if let Some(cpu) = loss.cpu {
         out.extend_from_slice(b"CPU:");
         emit::unsigned(cpu.into(), out);

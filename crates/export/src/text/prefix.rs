@@ -1,66 +1,169 @@
 //! What precedes an event's name, as in `trace_print_context` of kernel/trace/trace_output.c.
 
 use crate::wall::WallWriter;
-use tracemill_decode::{Buffer, Clock, Event, emit};
+use tracemill_decode::emit::{self, Fragment};
+use tracemill_decode::{Buffer, Clock, Event};
+
+/// How many contexts are remembered.
+const CONTEXTS: usize = 1024;
+/// The room for one. A longer one, which only a task's name with escapes makes, is not remembered.
+const CONTEXT_LEN: usize = 48;
+/// `TASK_COMM_LEN`, and the width of the name's column.
+const COMM_LEN: usize = 16;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Prefix {
     pub(super) nanoseconds: bool,
+    pub(super) hides_instance: bool,
     pub(super) wall: Option<WallWriter>,
+    /// A direct-mapped cache of the text before the time.
+    contexts: Vec<Context>,
+    /// The latest whole second, and its text up to the decimal point.
+    second: Option<(u64, Fragment)>,
+}
+
+/// The text for one task on one CPU in one state.
+#[derive(Clone, Copy, Debug)]
+struct Context {
+    key: Option<Key>,
+    len: u8,
+    text: [u8; CONTEXT_LEN],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Key {
+    /// The task's id, the CPU, the flags and the preemption count.
+    numbers: u64,
+    comm_len: usize,
+    /// The start and the end of the task's name, which between them cover it.
+    comm: [u64; 2],
+}
+
+impl Key {
+    #[inline]
+    fn new(event: &Event<'_>, comm: &[u8]) -> Option<Self> {
+        let status = u64::from(event.flags()?) << 8 | u64::from(event.preempt_count()?);
+        let numbers = u64::from(event.tid()?) << 32 | u64::from(u16::try_from(event.cpu()?).ok()?) << 16 | status;
+        let ends = match (comm.first_chunk().zip(comm.last_chunk()), comm.first_chunk().zip(comm.last_chunk())) {
+            (Some((start, end)), _) => [start, end].map(|bytes| u64::from_ne_bytes(*bytes)),
+            (_, Some((start, end))) => [start, end].map(|bytes| u32::from_ne_bytes(*bytes).into()),
+            _ => [comm.iter().fold(0, |bytes, &byte| bytes << 8 | u64::from(byte)), 0],
+        };
+        (comm.len() <= COMM_LEN).then_some(Self { numbers, comm_len: comm.len(), comm: ends })
+    }
+
+    #[inline]
+    fn index(&self) -> usize {
+        (self.numbers.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - CONTEXTS.ilog2())) as usize
+    }
 }
 
 impl Prefix {
+    #[inline]
     pub(super) fn write(&mut self, event: &Event<'_>, out: &mut Vec<u8>) {
-        instance(event.buffer(), out);
+        self.instance(event.buffer(), out);
         let comm = event.comm().map_or(&b"<...>"[..], |comm| comm.as_bytes());
-        out.resize(out.len() + 16usize.saturating_sub(comm.len()), b' ');
-        emit::escaped(comm, out);
-        out.push(b'-');
-        let tid_start = out.len();
-        match event.tid() {
-            Some(tid) => emit::signed((tid as i32).into(), out),
-            None => out.extend_from_slice(b"<?>"),
+        let key = Key::new(event, comm);
+        match key.and_then(|key| self.contexts.get(key.index())).filter(|context| context.key == key) {
+            Some(context) => {
+                let end = out.len() + usize::from(context.len);
+                out.extend_from_slice(&context.text);
+                out.truncate(end);
+            }
+            None => self.new_context(event, comm, key, out),
         }
-        out.resize(out.len().max(tid_start + 7), b' ');
-        out.extend_from_slice(b" [");
-        match event.cpu() {
-            Some(cpu) => emit::padded(cpu.into(), 3, b'0', out),
-            None => out.extend_from_slice(b"<?>"),
-        }
-        out.extend_from_slice(b"] ");
-        out.extend_from_slice(&event.flags().zip(event.preempt_count()).map_or(*b"<?>  ", status));
-        out.push(b' ');
         match event.timestamp() {
             Some(timestamp) => self.time(event.buffer().clock(), timestamp, out),
-            None => out.extend_from_slice(b"         <?>"),
+            None => out.extend_from_slice(b"         <?>: "),
         }
-        out.extend_from_slice(b": ");
     }
 
+    #[inline]
+    pub(super) fn instance(&self, buffer: &Buffer, out: &mut Vec<u8>) {
+        if let Some(name) = buffer.instance().filter(|_| !self.hides_instance) {
+            emit::escaped(name.as_bytes(), out);
+            out.extend_from_slice(b": ");
+        }
+    }
+
+    #[inline(never)]
+    fn new_context(&mut self, event: &Event<'_>, comm: &[u8], key: Option<Key>, out: &mut Vec<u8>) {
+        let start = out.len();
+        write_context(event, comm, out);
+        let (text, mut context) = (&out[start..], Context { key: None, len: 0, text: [0; CONTEXT_LEN] });
+        if let (Some(found), Some(room)) = (key, context.text.get_mut(..text.len())) {
+            room.copy_from_slice(text);
+            self.contexts.resize(CONTEXTS, context);
+            self.contexts[found.index()] = Context { key, len: text.len() as u8, ..context };
+        }
+    }
+
+    /// Appends the time, a colon and a space.
+    #[inline]
     fn time(&mut self, clock: &Clock, timestamp: u64, out: &mut Vec<u8>) {
         if self.wall.as_mut().is_some_and(|wall| wall.write(clock, timestamp, out)) {
-            return;
-        }
-        if clock.counts_ticks() {
-            return emit::padded(timestamp, 12, b' ', out);
-        }
-        let (seconds, fraction, decimals) = if self.nanoseconds {
-            (timestamp / 1_000_000_000, timestamp % 1_000_000_000, 9)
+            out.extend_from_slice(b": ");
+        } else if clock.counts_ticks() {
+            emit::padded(timestamp, 12, b' ', out);
+            out.extend_from_slice(b": ");
+        } else if self.nanoseconds {
+            self.seconds(timestamp / 1_000_000_000, out);
+            emit::padded(timestamp % 1_000_000_000, 9, b'0', out);
+            out.extend_from_slice(b": ");
         } else {
             let microseconds = timestamp.saturating_add(500) / 1000;
-            (microseconds / 1_000_000, microseconds % 1_000_000, 6)
-        };
+            self.seconds(microseconds / 1_000_000, out);
+            let fraction = (microseconds % 1_000_000) as usize;
+            let [high, low] = [fraction / 1000, fraction % 1000].map(|part| u64::from(THREE_DIGITS[part]));
+            out.extend_from_slice(&(high | low << 24 | u64::from(u16::from_le_bytes(*b": ")) << 48).to_le_bytes());
+        }
+    }
+
+    #[inline(always)]
+    fn seconds(&mut self, seconds: u64, out: &mut Vec<u8>) {
+        match &self.second {
+            Some((latest, text)) if *latest == seconds => text.append_to(out),
+            _ => self.new_second(seconds, out),
+        }
+    }
+
+    #[cold]
+    fn new_second(&mut self, seconds: u64, out: &mut Vec<u8>) {
+        let start = out.len();
         emit::padded(seconds, 5, b' ', out);
         out.push(b'.');
-        emit::padded(fraction, decimals, b'0', out);
+        self.second = Some((seconds, Fragment::new(&out[start..])));
     }
 }
 
-pub(super) fn instance(buffer: &Buffer, out: &mut Vec<u8>) {
-    if let Some(name) = buffer.instance() {
-        emit::escaped(name.as_bytes(), out);
-        out.extend_from_slice(b": ");
+/// The digits of each number below 1000, the first in the lowest byte.
+static THREE_DIGITS: [u32; 1000] = {
+    let (mut table, mut number) = ([0; 1000], 0);
+    while number < 1000 {
+        table[number as usize] = 0x30_3030 | (number / 100) | (number / 10 % 10) << 8 | (number % 10) << 16;
+        number += 1;
     }
+    table
+};
+
+fn write_context(event: &Event<'_>, comm: &[u8], out: &mut Vec<u8>) {
+    out.resize(out.len() + COMM_LEN.saturating_sub(comm.len()), b' ');
+    emit::escaped(comm, out);
+    out.push(b'-');
+    let tid_start = out.len();
+    match event.tid() {
+        Some(tid) => emit::signed((tid as i32).into(), out),
+        None => out.extend_from_slice(b"<?>"),
+    }
+    out.resize(out.len().max(tid_start + 7), b' ');
+    out.extend_from_slice(b" [");
+    match event.cpu() {
+        Some(cpu) => emit::padded(cpu.into(), 3, b'0', out),
+        None => out.extend_from_slice(b"<?>"),
+    }
+    out.extend_from_slice(b"] ");
+    out.extend_from_slice(&event.flags().zip(event.preempt_count()).map_or(*b"<?>  ", status));
+    out.push(b' ');
 }
 
 /// The five characters of `trace_print_lat_fmt`.

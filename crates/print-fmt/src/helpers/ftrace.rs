@@ -1,0 +1,89 @@
+//! The parts of ftrace's own events that no printf can make, as in kernel/trace/trace_output.c.
+
+use super::Arguments;
+use crate::record::longs;
+use crate::symbol::{self, Style};
+use crate::{printf, text};
+use alloc::vec::Vec;
+use tracemill_decode::{Session, emit};
+
+/// `FTRACE_TRAMPOLINE_MARKER`
+const TRAMPOLINE: u64 = i32::MAX as u64;
+
+/// `__print_marker(text)`: what a program wrote, without the newline that ends the line.
+pub(super) fn marker(arguments: &Arguments<'_>, out: &mut Vec<u8>) -> Option<()> {
+    arguments.string(0).map(|text| emit::escaped(text.strip_suffix(b"\n").unwrap_or(text), out))
+}
+
+/// `__print_message(format, arguments)` for `trace_printk`, and without arguments for `trace_puts`.
+pub(super) fn message(arguments: &Arguments<'_>, out: &mut Vec<u8>) -> Option<()> {
+    let (address, session) = (arguments.number(0)?, arguments.session());
+    match (session.strings().get(address).map(|text| text.strip_suffix(b"\n").unwrap_or(text)), arguments.bytes(1)) {
+        (Some(format), Some(packed)) => printf::write_packed(format, packed, session, arguments.record.limit, out),
+        (Some(message), None) => text::literal(message, out),
+        (None, _) => text::unknown_number(address, out),
+    }
+    Some(())
+}
+
+/// `__print_probe_ip(address, with_offset)`. Only its address tells a uprobe from a kprobe.
+pub(super) fn probe_ip(arguments: &Arguments<'_>, out: &mut Vec<u8>) -> Option<()> {
+    let (address, session) = (arguments.number(0)?, arguments.session());
+    let style = match symbol::find(address, session) {
+        Some(_) if arguments.number(1)? != 0 => Style::TracedOffset,
+        Some(_) => Style::Traced,
+        None => Style::Name,
+    };
+    symbol::write(address, style, session, out);
+    Some(())
+}
+
+/// `__print_kernel_stack(frames, depth)`. Older kernels end a stack with -1.
+pub(super) fn kernel_stack(arguments: &Arguments<'_>, out: &mut Vec<u8>) -> Option<()> {
+    let session = arguments.session();
+    let end = u64::MAX >> (64 - 8 * session.long_size().bytes());
+    let depth = arguments.number(1).filter(|&depth| depth != 0).map_or(usize::MAX, |depth| depth as usize);
+    for address in longs(arguments.bytes(0)?, session).take(depth).take_while(|&address| address != end) {
+        (out.len() <= arguments.record.limit).then(|| kernel_frame(address, session, out))?;
+    }
+    Some(())
+}
+
+/// `__print_user_stack(frames, len)`
+pub(super) fn user_stack(arguments: &Arguments<'_>, out: &mut Vec<u8>) -> Option<()> {
+    let session = arguments.session();
+    longs(arguments.counted(0)?, session).take_while(|&it| it != 0).for_each(|it| user_frame(it, session, out));
+    Some(())
+}
+
+/// `__print_synthetic_stack(frames, len)`, as in `print_synth_event`. The frames can follow their count.
+pub(super) fn synthetic_stack(arguments: &Arguments<'_>, out: &mut Vec<u8>) -> Option<()> {
+    let session = arguments.session();
+    let mut frames = longs(arguments.counted(0)?, session).peekable();
+    let len = frames.len() as u64;
+    frames.next_if(|&count| count < len);
+    out.extend_from_slice(b"STACK:\n");
+    for address in frames.take_while(|&address| address != 0) {
+        (out.len() <= arguments.record.limit).then_some(())?;
+        out.extend_from_slice(b"=> ");
+        symbol::write(address, Style::Offset, session, out);
+        out.push(b'\n');
+    }
+    Some(())
+}
+
+/// Starts a line for one frame of a kernel stack.
+pub(crate) fn kernel_frame(address: u64, session: &Session, out: &mut Vec<u8>) {
+    out.extend_from_slice(b"\n => ");
+    match address {
+        TRAMPOLINE => out.extend_from_slice(b"[FTRACE TRAMPOLINE]"),
+        _ => symbol::write(address, Style::Traced, session, out),
+    }
+}
+
+/// Starts a line for one frame of a user stack.
+pub(crate) fn user_frame(address: u64, session: &Session, out: &mut Vec<u8>) {
+    out.extend_from_slice(b"\n =>  <");
+    emit::hex(address, 2 * session.long_size().bytes(), out);
+    out.push(b'>');
+}

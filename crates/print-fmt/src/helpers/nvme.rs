@@ -1,0 +1,94 @@
+//! NVMe commands, as drivers/nvme/host/trace.c shows them. The numbers are those of the NVMe specifications.
+//!
+//! A command that some kernels spell out and others dump is left unknown.
+
+use super::Arguments;
+use crate::{printf::numbers, text};
+use alloc::vec::Vec;
+
+/// The enumerators that formats leave open, by prefix. They are in a module's BTF, which no trace carries.
+#[rustfmt::skip]
+const OPCODES: [(&str, &[(&str, u8)]); 3] = [
+    ("nvme_cmd_", &[
+        ("flush", 0x00), ("write", 0x01), ("read", 0x02), ("write_uncor", 0x04), ("compare", 0x05),
+        ("write_zeroes", 0x08), ("dsm", 0x09), ("verify", 0x0c), ("resv_register", 0x0d), ("resv_report", 0x0e),
+        ("resv_acquire", 0x11), ("io_mgmt_recv", 0x12), ("resv_release", 0x15), ("zone_mgmt_send", 0x79),
+        ("zone_mgmt_recv", 0x7a), ("zone_append", 0x7d),
+    ]),
+    ("nvme_admin_", &[
+        ("delete_sq", 0x00), ("create_sq", 0x01), ("get_log_page", 0x02), ("delete_cq", 0x04), ("create_cq", 0x05),
+        ("identify", 0x06), ("abort_cmd", 0x08), ("set_features", 0x09), ("get_features", 0x0a),
+        ("async_event", 0x0c), ("ns_mgmt", 0x0d), ("activate_fw", 0x10), ("download_fw", 0x11),
+        ("dev_self_test", 0x14), ("ns_attach", 0x15), ("keep_alive", 0x18), ("directive_send", 0x19),
+        ("directive_recv", 0x1a), ("virtual_mgmt", 0x1c), ("nvme_mi_send", 0x1d), ("nvme_mi_recv", 0x1e),
+        ("dbbuf", 0x7c), ("format_nvm", 0x80), ("security_send", 0x81), ("security_recv", 0x82),
+        ("sanitize_nvm", 0x84), ("get_lba_status", 0x86),
+    ]),
+    ("nvme_fabrics_", &[
+        ("command", 0x7f), ("type_property_set", 0x00), ("type_connect", 0x01), ("type_property_get", 0x04),
+        ("type_auth_send", 0x05), ("type_auth_receive", 0x06),
+    ]),
+];
+
+pub(crate) fn constant(name: &str) -> Option<i64> {
+    let (name, opcodes) = OPCODES.iter().find_map(|(prefix, opcodes)| Some((name.strip_prefix(prefix)?, opcodes)))?;
+    opcodes.iter().find(|opcode| opcode.0 == name).map(|opcode| opcode.1.into())
+}
+
+/// A format, and the offset and size in command dwords 10 to 15 of each number in it.
+type Layout = (&'static str, &'static [(usize, usize)]);
+
+/// `nvme_trace_parse_admin_cmd(p, opcode, cdw10)`
+pub(super) fn admin_command(arguments: &Arguments<'_>, out: &mut Vec<u8>) -> Option<()> {
+    const QUEUE: &[(usize, usize)] = &[(0, 2), (2, 2), (4, 2), (6, 2)];
+    let layout: Layout = match arguments.number(1)? {
+        0x00 => ("sqid=%u", QUEUE),
+        0x01 => ("sqid=%u, qsize=%u, sq_flags=0x%x, cqid=%u", QUEUE),
+        0x04 => ("cqid=%u", QUEUE),
+        0x05 => ("cqid=%u, qsize=%u, cq_flags=0x%x, irq_vector=%u", QUEUE),
+        0x06 => ("cns=%u, ctrlid=%u", &[(0, 1), (2, 2)]),
+        0x86 => ("slba=0x%llx, mndw=0x%x, rl=0x%x, atype=%u", &[(0, 8), (8, 4), (12, 2), (15, 1)]),
+        0x09 | 0x0a | 0x80 => return None,
+        _ => return dump("cdw10=", arguments, out),
+    };
+    write(layout, arguments, out)
+}
+
+/// `nvme_trace_parse_nvm_cmd(p, opcode, cdw10)`
+pub(super) fn io_command(arguments: &Arguments<'_>, out: &mut Vec<u8>) -> Option<()> {
+    let layout: Layout = match arguments.number(1)? {
+        0x01 | 0x02 | 0x08 => {
+            ("slba=%llu, len=%u, ctrl=0x%x, dsmgmt=%u, reftag=%u", &[(0, 8), (8, 2), (10, 2), (12, 4), (16, 4)])
+        }
+        0x09 => ("nr=%u, attributes=%u", &[(0, 4), (4, 4)]),
+        0x0d | 0x0e | 0x11 | 0x15 | 0x79 | 0x7a | 0x7d => return None,
+        _ => return dump("cdw10=", arguments, out),
+    };
+    write(layout, arguments, out)
+}
+
+/// `nvme_trace_parse_fabrics_cmd(p, type, cdw10)`
+pub(super) fn fabrics_command(arguments: &Arguments<'_>, out: &mut Vec<u8>) -> Option<()> {
+    let layout: Layout = match arguments.number(1)? {
+        0x00 => ("attrib=%u, ofst=0x%x, value=0x%llx", &[(0, 1), (4, 4), (8, 8)]),
+        0x01 => ("recfmt=%u, qid=%u, sqsize=%u, cattr=%u, kato=%u", &[(0, 2), (2, 2), (4, 2), (6, 1), (8, 4)]),
+        0x04 => ("attrib=%u, ofst=0x%x", &[(0, 1), (4, 4)]),
+        0x05 | 0x06 => return None,
+        _ => return dump("specific=", arguments, out),
+    };
+    write(layout, arguments, out)
+}
+
+fn write((format, places): Layout, arguments: &Arguments<'_>, out: &mut Vec<u8>) -> Option<()> {
+    let (dwords, mut values) = (arguments.bytes(2)?, [0; 5]);
+    for (value, &(offset, size)) in values.iter_mut().zip(places) {
+        *value = tracemill_decode::ByteOrder::Little.read_unsigned(dwords, offset, size)?;
+    }
+    numbers(format, &values, out);
+    Some(())
+}
+
+fn dump(label: &str, arguments: &Arguments<'_>, out: &mut Vec<u8>) -> Option<()> {
+    out.extend_from_slice(label.as_bytes());
+    arguments.bytes(2)?.get(..24).map(|dwords| text::hex_pairs(dwords, b" ", out))
+}

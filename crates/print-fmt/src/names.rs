@@ -1,0 +1,48 @@
+//! The tables of `__print_flags` and `__print_symbolic`.
+
+use crate::text;
+use alloc::vec::Vec;
+use tracemill_decode::emit;
+
+/// Numbers and their names, ready to print.
+#[derive(Debug)]
+pub(crate) struct Names {
+    pub(crate) entries: Vec<(u64, Vec<u8>)>,
+    /// What stands between flags. A table of symbols has none.
+    pub(crate) separator: Option<Vec<u8>>,
+    /// Whether the number of every entry is known. If not, what is left unnamed might have had a name.
+    pub(crate) complete: bool,
+}
+
+impl Names {
+    /// As `trace_print_flags_seq` and `trace_print_symbols_seq` do.
+    pub(crate) fn write(&self, mut value: u64, out: &mut Vec<u8>) {
+        let Some(separator) = &self.separator else {
+            return match self.entries.iter().find(|(number, _)| *number == value) {
+                Some((_, name)) => out.extend_from_slice(name),
+                None => self.write_unnamed(value, out),
+            };
+        };
+        let mut before: &[u8] = &[];
+        for (mask, name) in &self.entries {
+            if value != 0 && value & mask == *mask {
+                value &= !mask;
+                out.extend_from_slice(core::mem::replace(&mut before, separator));
+                out.extend_from_slice(name);
+            }
+        }
+        if value != 0 {
+            out.extend_from_slice(before);
+            self.write_unnamed(value, out);
+        }
+    }
+
+    fn write_unnamed(&self, value: u64, out: &mut Vec<u8>) {
+        if self.complete {
+            out.extend_from_slice(b"0x");
+            emit::hex(value, 1, out);
+        } else {
+            text::unknown_number(value, out);
+        }
+    }
+}

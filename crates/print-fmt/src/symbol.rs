@@ -1,0 +1,75 @@
+//! Code addresses by name, as in kernel/kallsyms.c.
+
+use crate::text;
+use alloc::vec::Vec;
+use tracemill_decode::{LongSize, Session, emit};
+use tracemill_session::Symbol;
+
+/// An address that is further than this from the symbol before it lies outside the kernel's image and modules.
+const MAX_OFFSET: u64 = 1 << 20;
+/// What stands on a stack for the caller of a function that has a return probe.
+const RETURN_TRAMPOLINES: [&[u8]; 3] = [b"arch_rethook_trampoline", b"__kretprobe_trampoline", b"kretprobe_trampoline"];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Style {
+    /// `%ps`: `name [module]`.
+    Name,
+    /// `%pS`: `name+0x1c/0x80 [module]`.
+    Offset,
+    /// `%pB`: the same for a return address, which can lie just past the end of its function.
+    Backtrace,
+    /// ftrace's own `name`, without the module.
+    Traced,
+    /// ftrace's own `name+0x1c/0x80 [module]`.
+    TracedOffset,
+}
+
+pub(crate) fn write(address: u64, style: Style, session: &Session, out: &mut Vec<u8>) {
+    let is_traced = matches!(style, Style::Traced | Style::TracedOffset);
+    if is_traced && address == 0 {
+        return out.push(b'0');
+    }
+    let Some(symbol) = find(address.wrapping_sub((style == Style::Backtrace).into()), session) else {
+        if session.symbols().is_empty() && may_be_in_kernel(address, session) {
+            return text::unknown_number(address, out);
+        }
+        out.extend_from_slice(b"0x");
+        return emit::hex(address, if style == Style::Traced { 8 } else { 1 }, out);
+    };
+    if is_traced && symbol.address == address && RETURN_TRAMPOLINES.contains(&symbol.name) {
+        return out.extend_from_slice(b"[unknown/kretprobe'd]");
+    }
+    emit::escaped(symbol.name, out);
+    if !matches!(style, Style::Name | Style::Traced) {
+        out.extend_from_slice(b"+0x");
+        emit::hex(address.wrapping_sub(symbol.address), 1, out);
+        out.push(b'/');
+        match symbol.size {
+            Some(size) => {
+                out.extend_from_slice(b"0x");
+                emit::hex(size, 1, out);
+            }
+            None => text::unknown(out),
+        }
+    }
+    if let Some(module) = symbol.module.filter(|module| style != Style::Traced && !is_pseudo_module(module)) {
+        out.extend_from_slice(b" [");
+        emit::escaped(module, out);
+        out.push(b']');
+    }
+}
+
+pub(crate) fn find(address: u64, session: &Session) -> Option<Symbol<'_>> {
+    session.symbols().find(address).filter(|symbol| address - symbol.address < MAX_OFFSET && symbol.name != b"_end")
+}
+
+/// /proc/kallsyms lists BPF programs under a module that `bpf_address_lookup` does not name.
+fn is_pseudo_module(module: &[u8]) -> bool {
+    module == b"bpf"
+}
+
+/// A 64-bit kernel has the upper half of the address space, except on s390, where it has a space of its own.
+fn may_be_in_kernel(address: u64, session: &Session) -> bool {
+    let anywhere = session.long_size() == LongSize::Four || session.arch() == Some("s390x");
+    address >> 63 != 0 || (anywhere && address != 0)
+}
