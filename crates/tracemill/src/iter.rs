@@ -42,12 +42,13 @@ impl Items<'_> {
     #[inline(always)]
     #[expect(clippy::should_implement_trait, reason = "the item borrows the iterator")]
     pub fn next(&mut self) -> Option<Item<'_>> {
-        self.peek()?;
+        if self.trace.position >= self.trace.batch.len() && !self.trace.refill() {
+            return None;
+        }
         self.trace.position += 1;
         self.trace.batch.get(self.trace.position - 1)
     }
 
-    #[inline(always)]
     fn peek(&mut self) -> Option<Item<'_>> {
         if self.trace.position >= self.trace.batch.len() {
             self.trace.refill();
@@ -74,14 +75,27 @@ impl Events<'_> {
     #[inline(always)]
     #[expect(clippy::should_implement_trait, reason = "the event borrows the iterator")]
     pub fn next(&mut self) -> Result<Option<Event<'_>>, Error> {
-        while self.lossy && !matches!(self.items.peek(), None | Some(Item::Event(_))) {
-            self.items.next();
+        if self.items.trace.batch.event(self.items.trace.position).is_none() && !self.reach_event()? {
+            return Ok(None);
         }
-        match self.items.next() {
-            Some(Item::Event(event)) => Ok(Some(event)),
-            Some(Item::Loss(loss)) => Err(Error::Loss(loss.clone().into())),
-            Some(Item::Damage(damage)) => Err(Error::Damage(damage.clone().into())),
-            _ => Ok(None),
+        let trace = &mut *self.items.trace;
+        trace.position += 1;
+        Ok(trace.batch.event(trace.position - 1))
+    }
+
+    /// Moves on until the next item is an event. Returns false at the end of the trace.
+    #[inline(never)]
+    fn reach_event(&mut self) -> Result<bool, Error> {
+        loop {
+            let gap = match self.items.peek() {
+                None => return Ok(false),
+                Some(Item::Event(_)) => return Ok(true),
+                Some(Item::Loss(loss)) => Some(Error::Loss(loss.clone().into())),
+                Some(Item::Damage(damage)) => Some(Error::Damage(damage.clone().into())),
+                Some(_) => None,
+            };
+            self.items.trace.position += 1;
+            gap.filter(|_| !self.lossy).map_or(Ok(()), Err)?;
         }
     }
 }

@@ -44,6 +44,11 @@ impl Sieve {
         self.filter.as_ref().and_then(Filter::window).map_or(0, |window| *window.start())
     }
 
+    /// Whether everything passes.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.filter.is_none() && self.start == 0 && !self.strict
+    }
+
     /// Whether no later item can pass.
     pub(crate) fn is_closed(&self) -> bool {
         self.closed

@@ -25,7 +25,7 @@ pub struct Trace {
     passed: Option<u64>,
     /// How many more events may be delivered.
     remaining: Option<u64>,
-    damage: DamageLog,
+    pub(crate) damage: DamageLog,
 }
 
 impl Trace {
@@ -175,6 +175,12 @@ impl Trace {
         }
         self.passed = self.passed.max(last_time(batch, 0..batch.len()));
         !batch.is_empty()
+    }
+
+    /// Divides the source into about `parts`, if it can be and every item of it is still to be delivered.
+    pub(crate) fn split(&mut self, parts: usize) -> Option<Vec<Box<dyn Source>>> {
+        let delivers_all = self.sieve.is_idle() && self.remaining.is_none() && self.batch.is_empty();
+        delivers_all.then(|| self.source.split(parts))?
     }
 
     /// Refills the iterators' batch. Returns false at the end of the trace.

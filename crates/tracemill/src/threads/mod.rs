@@ -1,5 +1,6 @@
 //! Work on several threads, whose result is the same as on one.
 
+mod fold;
 mod read_ahead;
 mod render;
 
