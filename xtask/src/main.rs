@@ -1,6 +1,7 @@
 //! Maintenance tasks, run as `cargo xtask TASK`.
 
 mod bench;
+mod fuzz;
 mod gen_testdata;
 mod guest;
 mod guest_test;
@@ -19,6 +20,8 @@ enum Task {
     GenTestdata(gen_testdata::Args),
     /// Run the tests that need a live tracefs, in an emulated guest
     GuestTest(guest_test::Args),
+    /// Fuzz each parser
+    Fuzz(fuzz::Args),
     /// Run the example Spark job in local mode
     Spark(spark::Args),
 }
@@ -29,6 +32,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(&shell, &args),
         Task::GenTestdata(args) => gen_testdata::run(&shell, &args),
         Task::GuestTest(args) => guest_test::run(&shell, &args),
+        Task::Fuzz(args) => fuzz::run(&shell, &args),
         Task::Spark(args) => spark::run(&shell, &args),
     }
 }
