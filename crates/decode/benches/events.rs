@@ -1,0 +1,49 @@
+//! Merging streams, and reading fields.
+#![cfg(test)]
+
+use divan::{Bencher, black_box, counter::ItemsCount};
+use tracemill_decode::stream::Tournament;
+use tracemill_decode::{Buffer, ByteOrder, Clock, Context, Event, EventDesc, FormatFile, LongSize, Session};
+
+const FORMAT: &[u8] = b"name: sched_waking\nID: 1\nformat:
+    field:char comm[16]; offset:8; size:16; signed:0;
+    field:pid_t pid; offset:24; size:4; signed:1;
+    field:int prio; offset:28; size:4; signed:1;
+";
+const PAYLOAD: &[u8] = b"\x01\0\0\0\x07\0\0\0kworker/0:1\0\0\0\0\0\x2a\0\0\0\x78\0\0\0";
+
+fn main() {
+    divan::main();
+}
+
+fn with_event(bench: impl FnOnce(Event<'_>)) {
+    let file = FormatFile::new("sched", FORMAT, LongSize::Eight).unwrap();
+    let buffer = Buffer::new(Session::new(ByteOrder::Little, LongSize::Eight), None, Clock::default());
+    bench(Event::new(&EventDesc::builder().format(file).build(&Context::new()), &buffer, PAYLOAD));
+}
+
+#[divan::bench(args = [4, 64, 256])]
+fn merge(bencher: Bencher, streams: u32) {
+    const STEPS: u64 = 10_000;
+    let mut tournament = Tournament::new();
+    tournament.reset((0..streams).map(|_| Some(0)));
+    bencher.counter(ItemsCount::new(STEPS)).bench_local(|| {
+        for step in 0..STEPS {
+            let (_, time) = tournament.winner().unwrap();
+            tournament.advance(Some(time + (step.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 54)));
+        }
+    });
+}
+
+#[divan::bench]
+fn bound_field(bencher: Bencher) {
+    with_event(|event| {
+        let pid = event.desc().field::<i32>("pid").unwrap();
+        bencher.bench_local(|| pid.get(black_box(&event)));
+    });
+}
+
+#[divan::bench]
+fn every_field(bencher: Bencher) {
+    with_event(|event| bencher.bench_local(|| black_box(&event).fields().map(black_box).count()));
+}
