@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 use std::process::ExitCode;
-use tracemill::{EventDesc, FilterError, Text, Trace};
+use tracemill::{FilterError, Text, Trace};
 
 /// How a command that did its work ended.
 #[derive(Clone, Copy)]
@@ -21,10 +21,6 @@ impl Outcome {
         let late = trace.counts().late;
         if late != 0 {
             message(format_args!("{late} perf samples lie too far from their place in the file, and are out of order"));
-        }
-        let lacks_format = |desc: &EventDesc| desc.format_id().is_some() && desc.format_file().is_none();
-        if !trace.damage().is_empty() && trace.event_descs().iter().any(lacks_format) {
-            message("some events have no format: --formats takes a trace or a tracefs folder from the same boot");
         }
         if trace.damage().is_empty() { Self::Complete } else { Self::Damaged }
     }

@@ -2,6 +2,7 @@
 
 use crate::{Event, EventDesc, UnknownName, glob};
 use alloc::boxed::Box;
+use tracemill_eventheader::Tracepoint;
 
 /// `system:event` with a glob on either side, or one glob that stands for either, as in tracefs's `set_event`.
 #[derive(Clone, Debug)]
@@ -63,8 +64,8 @@ fn split(name: &str) -> (&str, &str) {
     name.split_once(':').unwrap_or(("", name))
 }
 
-/// The provider of an EventHeader tracepoint, which is called `PROVIDER_LlevelKkeyword`.
+/// The provider of an EventHeader tracepoint.
 fn provider(desc: &EventDesc) -> Option<&str> {
     let name = desc.format_file().filter(|_| desc.is_event_header())?.name();
-    Some(name.rsplit_once("_L").map_or(name, |(provider, _)| provider))
+    Some(Tracepoint::parse(name).map_or(name, |tracepoint| tracepoint.provider()))
 }

@@ -4,6 +4,7 @@
 //! `next` of their own, for use with `while let`.
 
 use crate::{Error, Event, Handlers, Item, RunError, Trace};
+use std::ops::ControlFlow;
 
 impl Trace {
     /// Events, loss and damage, in time order.
@@ -21,13 +22,23 @@ impl Trace {
     /// Names and typed fields are [checked](Handlers::check) first. After a stop or an error, call it again to go on.
     pub fn run<S>(&mut self, handlers: &mut Handlers<'_, S>, state: &mut S) -> Result<(), RunError> {
         handlers.check(self.event_descs())?;
-        let mut items = self.items();
-        while let Some(item) = items.next() {
-            if handlers.dispatch(state, item)?.is_break() {
-                break;
+        loop {
+            let flow = if let Some(event) = self.batch.event(self.position) {
+                self.position += 1;
+                handlers.dispatch(state, Item::Event(event))?
+            } else {
+                self.dispatch_any(handlers, state)?
+            };
+            if flow.is_break() {
+                return Ok(());
             }
         }
-        Ok(())
+    }
+
+    /// Deals with a gap or the end of the batch, away from the loop over events.
+    #[inline(never)]
+    fn dispatch_any<S>(&mut self, handlers: &mut Handlers<'_, S>, state: &mut S) -> Result<ControlFlow<()>, RunError> {
+        self.items().next().map_or(Ok(ControlFlow::Break(())), |item| handlers.dispatch(state, item))
     }
 }
 

@@ -25,11 +25,16 @@ mod error;
 pub mod events;
 mod input;
 mod iter;
+mod limit;
 mod open;
 mod sieve;
 mod stats;
 mod threads;
 mod trace;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/library.md")]
+struct LibraryPage;
 
 pub use btf::printer;
 pub use damage_log::{DamageGroup, DamageLog};

@@ -1,7 +1,7 @@
 //! An opened trace.
 
-use crate::sieve::Sieve;
 use crate::{DamageLog, Error, EventDesc, Filter, FilterError, Input, Item, NotSeekable, OpenOptions};
+use crate::{limit::Limit, sieve::Sieve};
 use std::fmt;
 use std::io::Read;
 use std::ops::{Range, RangeInclusive};
@@ -23,8 +23,7 @@ pub struct Trace {
     sieve: Sieve,
     /// The latest time that was delivered or skipped, not counting the iterators' batch.
     passed: Option<u64>,
-    /// How many more events may be delivered.
-    remaining: Option<u64>,
+    limit: Limit,
     pub(crate) damage: DamageLog,
 }
 
@@ -50,8 +49,8 @@ impl Trace {
     }
 
     pub(crate) fn new(source: Box<dyn Source>, inputs: Vec<Input>, threads: usize) -> Self {
-        let (batch, sieve, damage) = Default::default();
-        Self { source, inputs, threads, batch, position: 0, sieve, passed: None, remaining: None, damage }
+        let (batch, sieve, limit, damage) = Default::default();
+        Self { source, inputs, threads, batch, position: 0, sieve, passed: None, limit, damage }
     }
 
     /// The containers that are read.
@@ -104,7 +103,7 @@ impl Trace {
         let moved = self.move_to(timestamp.max(self.sieve.window_start()));
         match moved {
             Ok(()) => self.sift_unread_items(),
-            Err(_) => apply_limit(&mut self.remaining, &mut self.batch),
+            Err(_) => self.limit.apply(&mut self.batch),
         }
         moved
     }
@@ -140,11 +139,11 @@ impl Trace {
         self.sieve.set_strict(strict);
     }
 
-    /// Ends the trace after `events` more events. Set it after any filter.
+    /// Ends the trace after `events` more events. Another limit lets it go on.
     pub fn limit(&mut self, events: u64) {
-        self.drop_read_items();
-        self.remaining = Some(events);
-        apply_limit(&mut self.remaining, &mut self.batch);
+        self.take_back_unread_items();
+        self.limit.set(events);
+        self.limit.apply(&mut self.batch);
     }
 
     /// A summary of the damage met so far, also where it was skipped.
@@ -179,7 +178,7 @@ impl Trace {
 
     /// Divides the source into about `parts`, if it can be and every item of it is still to be delivered.
     pub(crate) fn split(&mut self, parts: usize) -> Option<Vec<Box<dyn Source>>> {
-        let delivers_all = self.sieve.is_idle() && self.remaining.is_none() && self.batch.is_empty();
+        let delivers_all = self.sieve.is_idle() && !self.limit.is_set() && self.batch.is_empty();
         delivers_all.then(|| self.source.split(parts))?
     }
 
@@ -195,14 +194,14 @@ impl Trace {
     fn read(&mut self, batch: Option<&mut Batch>) -> bool {
         let batch = batch.unwrap_or(&mut self.batch);
         batch.clear();
-        while batch.is_empty() && self.remaining != Some(0) && !self.sieve.is_closed() {
+        while batch.is_empty() && !self.limit.is_reached() && !self.sieve.is_closed() {
             batch.clear();
             self.source.fill(batch);
             if batch.is_empty() {
                 break;
             }
             self.sieve.sift(batch, self.source.buffers());
-            apply_limit(&mut self.remaining, batch);
+            self.limit.apply(batch);
             self.damage.record_all(batch);
         }
         !batch.is_empty()
@@ -226,13 +225,14 @@ impl Trace {
     /// Leaves only unread items in the iterators' batch, and no longer counts them against the limit.
     fn take_back_unread_items(&mut self) {
         self.drop_read_items();
-        let unread = self.batch.iter().filter(|item| matches!(item, Item::Event(_))).count() as u64;
-        self.remaining = self.remaining.map(|remaining| remaining.saturating_add(unread));
+        let held_back = self.limit.undo(&self.batch);
+        self.damage.record_all(&held_back);
+        self.batch.extend_from(&held_back, 0..held_back.len());
     }
 
     fn sift_unread_items(&mut self) {
         self.sieve.sift(&mut self.batch, self.source.buffers());
-        apply_limit(&mut self.remaining, &mut self.batch);
+        self.limit.apply(&mut self.batch);
     }
 
     fn drop_read_items(&mut self) {
@@ -248,15 +248,6 @@ impl Trace {
 /// The time of the last item at `indices` that has one.
 fn last_time(batch: &Batch, indices: Range<usize>) -> Option<u64> {
     indices.rev().find_map(|index| batch.get(index)?.timestamp())
-}
-
-fn apply_limit(remaining: &mut Option<u64>, batch: &mut Batch) {
-    let Some(remaining) = remaining else { return };
-    batch.retain(|item| {
-        let keep = *remaining != 0;
-        *remaining -= u64::from(keep && matches!(item, Item::Event(_)));
-        keep
-    });
 }
 
 impl fmt::Debug for Trace {
