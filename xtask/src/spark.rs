@@ -1,8 +1,60 @@
 //! `cargo xtask spark`.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use crate::workspace;
+use anyhow::{Context, Result};
+use std::path::{self, PathBuf};
+use xshell::{Shell, cmd};
 
-pub fn run(_shell: &xshell::Shell, _args: &Args) -> anyhow::Result<()> {
-    anyhow::bail!("`spark` is not implemented")
+const PYSPARK: &str = "pyspark>=4,<5";
+const DEFAULT_TRACES: [&str; 2] = ["tests/data/x86_64/trace.dat", "tests/data/x86_64/perf.data"];
+const LOCAL_MODE: [&str; 8] = [
+    "--master",
+    "local[2]",
+    "--conf",
+    "spark.ui.enabled=false",
+    "--conf",
+    "spark.log.level=ERROR",
+    "--conf",
+    "spark.sql.shuffle.partitions=2",
+];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Traces with sched_switch and sched_waking [default: two from tests/data]
+    traces: Vec<PathBuf>,
+    /// The binary to run [default: a release build]
+    #[arg(long, value_name = "PATH")]
+    tracemill: Option<PathBuf>,
+    /// A Python virtual environment, to which PySpark is added [default: target/spark-venv]
+    #[arg(long, value_name = "PATH")]
+    venv: Option<PathBuf>,
+}
+
+pub fn run(shell: &Shell, args: &Args) -> Result<()> {
+    cmd!(shell, "java -version").quiet().ignore_stderr().run().context("Spark needs Java 17 or later")?;
+    let tracemill = match &args.tracemill {
+        Some(binary) => path::absolute(binary)?,
+        None => workspace::release_binary(shell)?,
+    };
+    let mut traces = args.traces.iter().map(path::absolute).collect::<Result<Vec<_>, _>>()?;
+    if traces.is_empty() {
+        traces.extend(DEFAULT_TRACES.map(PathBuf::from));
+    }
+
+    let venv = args.venv.as_ref().map_or(Ok(shell.current_dir().join("target/spark-venv")), path::absolute)?;
+    if !venv.join("bin/spark-submit").exists() {
+        cmd!(shell, "python3 -m venv {venv}").run()?;
+        cmd!(shell, "{venv}/bin/pip install --quiet {PYSPARK}").run()?;
+    }
+
+    let scratch = shell.create_temp_dir()?;
+    let out = scratch.path().join("fleet.parquet");
+    cmd!(shell, "{venv}/bin/spark-submit {LOCAL_MODE...} examples/spark/fleet.py")
+        .args([&"--tracemill".into(), &tracemill, &"--out".into(), &out])
+        .args(traces)
+        .env("PYSPARK_PYTHON", venv.join("bin/python"))
+        .env("PYSPARK_DRIVER_PYTHON", venv.join("bin/python"))
+        .env("SPARK_LOCAL_IP", "127.0.0.1")
+        .run()?;
+    Ok(())
 }
