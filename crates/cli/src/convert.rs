@@ -3,9 +3,8 @@
 pub(crate) mod progress;
 mod signals;
 
-use crate::exit::{Outcome, message};
+use crate::exit::{Outcome, Usage, message};
 use crate::input::InputArgs;
-use clap::error::ErrorKind;
 use progress::Progress;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
@@ -69,25 +68,20 @@ impl Args {
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<Outcome> {
-    let usage = |problem| clap::Error::raw(ErrorKind::ArgumentConflict, format!("{problem}\n")).exit();
     // Standard input may have been redirected from the very file that is to be written.
-    let mut converter = args.converter().unwrap_or_else(usage).protect(["/dev/stdin"]);
+    let inputs =
+        args.input.paths().iter().map(|path| if path == Path::new("-") { Path::new("/dev/stdin") } else { path });
+    let mut converter = args.converter().map_err(Usage)?.protect(inputs);
     let mut trace = args.input.open()?;
     signals::cancel_on_interrupt(converter.canceller())?;
     if !(args.is_to_stdout() && io::stdout().is_terminal()) {
         let mut progress = Progress::new("converting");
         converter = converter.on_progress(move |trace| progress.update(trace));
     }
-    let converted = if args.is_to_stdout() {
-        converter.to_writer(&mut trace, io::stdout())
-    } else {
-        converter.to_path(&mut trace, &args.output)
-    };
+    let converted =
+        if args.is_to_stdout() { converter.to_stdout(&mut trace) } else { converter.to_path(&mut trace, &args.output) };
     match converted {
-        Ok(converted) if converted.left_out != 0 => {
-            message(format_args!("left out {} events that the format has no place for", converted.left_out));
-        }
-        Ok(_) => {}
+        Ok(converted) => converted.left_out.iter().for_each(message),
         Err(ConvertError::Write { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => {
             return Ok(Outcome::Complete);
         }

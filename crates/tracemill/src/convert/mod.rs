@@ -11,6 +11,7 @@
 //! A [`Converter`] also writes to streams, reports progress and can be cancelled.
 
 mod cancel;
+mod containers;
 mod destination;
 mod error;
 mod format;
@@ -41,8 +42,24 @@ impl Trace {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Converted {
-    /// How many events the format has no place for.
-    pub left_out: u64,
+    /// The events that the format has no place for, if there were any.
+    pub left_out: Option<LeftOut>,
+}
+
+/// Events that were not written. `Display` gives one line for all of them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LeftOut {
+    /// How many.
+    pub events: u64,
+    /// Why the first was not.
+    pub reason: String,
+}
+
+impl fmt::Display for LeftOut {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "left out {} events: {}", self.events, self.reason)
+    }
 }
 
 /// One conversion, with its options.
@@ -105,17 +122,30 @@ impl<'a> Converter<'a> {
         self.write_stream(trace, out)
     }
 
+    /// The same to standard output, unless that was redirected to an input.
+    pub fn to_stdout(self, trace: &mut Trace) -> Result<Converted, ConvertError> {
+        Destination::Stream.spare(Path::new("/dev/stdout"), self.inputs(trace))?;
+        self.to_writer(trace, std::io::stdout())
+    }
+
+    fn inputs<'t>(&'t self, trace: &'t Trace) -> impl Iterator<Item = &'t Path> {
+        let opened = trace.buffers().iter().filter_map(|buffer| buffer.session().name()).map(Path::new);
+        opened.chain(self.inputs.iter().map(PathBuf::as_path))
+    }
+
     fn write_path(&mut self, trace: &mut Trace, path: &Path) -> Result<Converted, ConvertError> {
         let destination = Destination::of(path)?;
-        let opened = trace.buffers().iter().filter_map(|buffer| buffer.session().name()).map(Path::new);
-        destination.spare(path, opened.chain(self.inputs.iter().map(PathBuf::as_path)))?;
+        destination.spare(path, self.inputs(trace))?;
         match (destination, self.format) {
             (Destination::Stream, OutputFormat::Parquet) => Err(ConvertError::NotAStream(self.format)),
             (Destination::Stream, _) => self.write_stream(trace, File::options().append(true).open(path)?),
             (Destination::Named(path), OutputFormat::Parquet) => self.write_parquet(trace, &path),
             (Destination::Named(path), _) => {
                 let file = self.canceller.start(|| destination::hidden_file(&path), |file| file.path())?;
-                let converted = self.write_stream(trace, file.as_file())?;
+                let converted = match self.format {
+                    OutputFormat::TraceDat | OutputFormat::PerfData => self.write_container(trace, file.as_file()),
+                    _ => self.write_stream(trace, file.as_file()),
+                }?;
                 self.canceller.uninterrupted(|| Ok(file.persist(&path).map(drop)?))?;
                 Ok(converted)
             }
@@ -124,21 +154,23 @@ impl<'a> Converter<'a> {
 
     fn write_stream(&mut self, trace: &mut Trace, out: impl Write + Send) -> Result<Converted, ConvertError> {
         match self.format {
+            OutputFormat::TraceDat | OutputFormat::PerfData => return self.stream_container(trace, out),
             OutputFormat::Perfetto => return self.write_perfetto(trace, out),
             OutputFormat::JsonLines => self.write_lines(trace, JsonLines::new(), out)?,
-            OutputFormat::Text => self.write_lines(trace, TextLines::new(), out)?,
-            _ => return Err(ConvertError::NotAStream(self.format)),
+            OutputFormat::Text => self.write_lines(trace, TextLines::new().printer(crate::printer()), out)?,
+            OutputFormat::Parquet => return Err(ConvertError::NotAStream(self.format)),
         }
         Ok(Converted::default())
     }
 
     #[cfg(feature = "perfetto")]
     fn write_perfetto(&mut self, trace: &mut Trace, out: impl Write) -> Result<Converted, ConvertError> {
-        let mut writer = tracemill_export::perfetto::PerfettoWriter::new(out, trace.buffers());
+        use tracemill_export::perfetto::{MAX_CPUS, PerfettoWriter};
+        let mut writer = PerfettoWriter::new(out, trace.buffers());
         self.each_batch(trace, Batch::default(), |batch| Ok(batch.iter().try_for_each(|item| writer.write(&item))?))?;
-        let left_out = writer.left_out();
+        let (events, reason) = (writer.left_out(), format!("Perfetto takes only CPUs below {MAX_CPUS}"));
         writer.finish()?;
-        Ok(Converted { left_out })
+        Ok(Converted { left_out: (events != 0).then_some(LeftOut { events, reason }) })
     }
 
     #[cfg(not(feature = "perfetto"))]
