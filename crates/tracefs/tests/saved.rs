@@ -1,0 +1,164 @@
+//! Saved folders: of every kind of kernel, as people really copy them, and with parts missing.
+
+#![allow(clippy::unwrap_used)]
+
+use ftrace_page::{ByteOrder, Layout, LongSize, PageBuilder};
+use std::collections::BTreeMap;
+use std::fs;
+use tracefs_format::HeaderPage;
+use tracemill_decode::stream::{Batch, Source};
+use tracemill_decode::{Context, Folder, Item, Storage};
+use tracemill_tracefs::{Error, Tracefs};
+
+type Files = BTreeMap<String, Vec<u8>>;
+
+const EVENTS_PER_PAGE: u32 = 100;
+
+/// Two pages of the event `demo:tick`, at the times `first`, `first + 2`, and so on.
+fn pages(layout: Layout, first: u32) -> Vec<u8> {
+    let mut bytes = vec![0; 2 * layout.page_size()];
+    let mut times = (first..).step_by(2);
+    for page in bytes.chunks_mut(layout.page_size()) {
+        let mut builder = PageBuilder::new(page, layout).unwrap();
+        for time in times.by_ref().take(EVENTS_PER_PAGE as usize) {
+            let mut payload = Vec::new();
+            [300u16, 0].into_iter().for_each(|half| layout.byte_order().push(half, &mut payload));
+            [7, time].into_iter().for_each(|word| layout.byte_order().push(word, &mut payload));
+            builder.push(time.into(), &payload).unwrap();
+        }
+    }
+    bytes
+}
+
+fn saved(layout: Layout) -> Files {
+    let format = "name: tick\nID: 300\nformat:\n\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n\
+        \tfield:u32 n;\toffset:8;\tsize:4;\tsigned:0;\n\nprint fmt: \"n=%u\", REC->n\n";
+    let header = HeaderPage::new(layout.long_size(), layout.data_offset(), layout.page_size());
+    let files: [(_, Vec<u8>); 7] = [
+        ("events/demo/tick/format", format.into()),
+        ("events/header_page", header.to_string().into()),
+        ("saved_cmdlines", "7 café au lait\n".into()),
+        ("saved_tgids", "7 6\n".into()),
+        ("trace_clock", "local [mono] boot\n".into()),
+        ("per_cpu/cpu2/trace_pipe_raw", pages(layout, 1)),
+        ("per_cpu/cpu10/trace_pipe_raw", pages(layout, 2)),
+    ];
+    files.into_iter().map(|(path, content)| (path.into(), content)).collect()
+}
+
+fn usual() -> Layout {
+    Layout::new(ByteOrder::Little, LongSize::Eight, 4096).unwrap()
+}
+
+fn open(files: Files) -> Result<Tracefs, Error> {
+    Tracefs::open(&Folder::from_files(files.into_iter().map(|(path, content)| (path, Storage::from_bytes(content)))))
+}
+
+/// A line for each item.
+fn listing(tracefs: &Tracefs) -> Vec<String> {
+    let (mut source, mut batch) = (tracefs.source(&Context::new()), Batch::with_capacity(4096));
+    source.fill(&mut batch);
+    let line = |item| match item {
+        Item::Event(event) => {
+            let (cpu, comm, pid, n) = (event.cpu(), event.comm(), event.pid(), event.field("n"));
+            format!("{} {} {} {}", cpu.unwrap(), comm.unwrap(), pid.unwrap(), n.unwrap())
+        }
+        other => format!("{other:?}"),
+    };
+    batch.iter().map(line).collect()
+}
+
+fn expected() -> Vec<String> {
+    (1..=4 * EVENTS_PER_PAGE).map(|n| format!("{} café au lait 6 {n}", if n % 2 == 1 { 2 } else { 10 })).collect()
+}
+
+#[test]
+fn every_layout_is_told_with_and_without_header_page() {
+    for order in [ByteOrder::Little, ByteOrder::Big] {
+        for (long_size, data_offset) in [(LongSize::Eight, 16), (LongSize::Four, 12), (LongSize::Four, 16)] {
+            for page_size in [4 << 10, 16 << 10, 64 << 10] {
+                let layout = Layout::new(order, long_size, page_size).unwrap().with_data_offset(data_offset).unwrap();
+                let mut files = saved(layout);
+                assert_eq!(open(files.clone()).unwrap().buffers()[0].layout(), layout);
+                files.remove("events/header_page");
+                assert_eq!(listing(&open(files).unwrap()), expected(), "{layout:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn texts_may_have_been_through_windows_or_adb() {
+    let changes: [fn(&str) -> Vec<u8>; 5] = [
+        |text| text.replace('\n', "\r\n").into(),
+        |text| text.replace('\n', "\r\r\n").into(),
+        |text| text.trim_end().into(),
+        |text| format!("\u{feff}{text}").into(),
+        |text| format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    ];
+    for change in changes {
+        let mut files = saved(usual());
+        for (_, content) in files.iter_mut().filter(|(path, _)| !path.starts_with("per_cpu")) {
+            *content = change(str::from_utf8(content).unwrap());
+        }
+        let tracefs = open(files).unwrap();
+        assert_eq!(listing(&tracefs), expected());
+        assert_eq!(tracefs.buffers()[0].clock().unwrap().to_string(), "mono");
+    }
+}
+
+#[test]
+fn a_folder_on_disk_may_have_any_name_and_the_litter_of_macos() {
+    let temporary = tempfile::tempdir().unwrap();
+    let root = temporary.path().join("mes données 2");
+    for (path, content) in saved(usual()) {
+        let path = root.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        for littered in path.ancestors().take_while(|&ancestor| ancestor != root) {
+            let name = format!("._{}", littered.file_name().unwrap().display());
+            fs::write(littered.with_file_name(name), b"\0\x05\x16\x07").unwrap();
+        }
+    }
+    assert_eq!(listing(&Tracefs::open(&Folder::from_path(root)).unwrap()), expected());
+}
+
+#[test]
+fn an_instance_has_its_own_page_size_and_clock() {
+    let large = Layout::new(ByteOrder::Big, LongSize::Eight, 16 << 10).unwrap();
+    let mut files = saved(Layout::new(ByteOrder::Big, LongSize::Eight, 4096).unwrap());
+    files.retain(|path, _| !path.starts_with("per_cpu"));
+    files.insert("instances/big/trace_clock".into(), "[boot]".into());
+    files.insert("instances/big/per_cpu/cpu2/trace_pipe_raw".into(), pages(large, 1));
+    files.insert("instances/big/per_cpu/cpu10/trace_pipe_raw".into(), pages(large, 2));
+    let tracefs = open(files).unwrap();
+    let instance = &tracefs.buffers()[1];
+    assert_eq!((instance.instance(), instance.layout()), (Some("big"), large));
+    assert_eq!(instance.clock().unwrap().to_string(), "boot");
+    assert_eq!(listing(&tracefs), expected());
+}
+
+#[test]
+fn no_such_id_and_could_not_read_are_different_answers() {
+    let mut files = saved(usual());
+    assert!(open(files.clone()).unwrap().format_by_id(301).unwrap().is_none());
+    files.insert("events/demo/tock/format".into(), "name: tock\nID: x\n".into());
+    let tracefs = open(files).unwrap();
+    assert_eq!(tracefs.format_by_id(300).unwrap().unwrap().full_name(), "demo:tick");
+    assert!(tracefs.format_by_id(301).unwrap_err().to_string().starts_with("events/demo/tock/format: line 2"));
+    let mut lines = listing(&tracefs);
+    assert!(lines.pop().unwrap().starts_with("Damage"));
+    assert_eq!(lines, expected());
+}
+
+#[test]
+fn formats_alone_open_in_every_arrangement() {
+    let text = saved(usual()).remove("events/demo/tick/format").unwrap();
+    for path in ["events/demo/tick/format", "formats/demo/tick/format", "demo/tick/format", "demo tick"] {
+        let tracefs = open([(path.into(), text.clone())].into()).unwrap();
+        assert_eq!(tracefs.format_by_name("demo:tick").unwrap().unwrap().id(), 300);
+        assert!(listing(&tracefs).is_empty());
+    }
+    assert!(matches!(open([("shopping list".into(), "milk".into())].into()), Err(Error::NotTracefs)));
+    assert!(matches!(open([("events/demo/tick/format".into(), Vec::new())].into()), Err(Error::Empty { .. })));
+}
