@@ -3,7 +3,7 @@
 use crate::Storage;
 use alloc::{collections::BTreeMap, format, string::String, sync::Arc, vec::Vec};
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 /// A folder on disk, or the members of an archive. Paths in it are relative and separated by `/`.
@@ -72,8 +72,10 @@ impl Folder {
     /// This also reads the files of a live tracefs, which state a size of 0.
     pub fn read(&self, path: &str, limit: u64) -> io::Result<Option<Vec<u8>>> {
         let read = |file: &mut dyn Read| {
-            let mut bytes = Vec::new();
-            if file.take(limit.saturating_add(1)).read_to_end(&mut bytes)? as u64 > limit {
+            let (mut bytes, mut file) = (Vec::new(), BufReader::new(file.take(limit.saturating_add(1))));
+            // Files such as `header_page` answer only the first read, so that must not be a small probe.
+            file.fill_buf()?;
+            if file.read_to_end(&mut bytes)? as u64 > limit {
                 return Err(io::Error::new(ErrorKind::FileTooLarge, format!("past the limit of {limit} bytes")));
             }
             Ok(bytes)

@@ -100,6 +100,7 @@ fn every_event_has_the_id_in_its_id_file() {
             count += 1;
         }
     }
+    assert!(tracefs.pages(&Context::new()).damage.is_empty());
     assert!(count > 500, "{count} events");
     assert!(tracefs.format_by_id(65_000).unwrap().is_none());
 }

@@ -1,12 +1,13 @@
 //! A private tracefs instance, which lasts as long as its value.
 
-use crate::Error;
+use crate::{Error, files::MAX_TEXT};
 use rustix::fs::OFlags;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::{process, thread, time::Duration};
+use tracemill_decode::Folder;
 
 /// The kernel keeps an instance while any of its files is open, as by a command that is just ending.
 const REMOVAL_TRIES: u32 = 40;
@@ -50,7 +51,9 @@ impl Instance {
     }
 
     pub(super) fn get(&self, name: &str) -> Result<String, Error> {
-        self.with(name, |path| Ok(String::from_utf8_lossy(&fs::read(path)?).into()))
+        let text =
+            self.with(name, |_| Folder::from_path(&self.path).read(name, MAX_TEXT)?.ok_or(ErrorKind::NotFound.into()))?;
+        Ok(String::from_utf8_lossy(&text).into())
     }
 
     pub(super) fn set(&self, name: &str, value: &str) -> Result<(), Error> {
@@ -59,7 +62,7 @@ impl Instance {
 
     /// Each CPU's `trace_pipe_raw`, in ascending order and opened so that reading never waits.
     pub(super) fn pipes(&self) -> Result<Vec<(u32, File)>, Error> {
-        let names = self.with("per_cpu", |path| tracemill_decode::Folder::from_path(path).names())?;
+        let names = self.with("per_cpu", |path| Folder::from_path(path).names())?;
         let mut cpus: Vec<u32> = names.iter().filter_map(|name| name.strip_prefix("cpu")?.parse().ok()).collect();
         cpus.sort_unstable();
         let open = |path: &Path| File::options().read(true).custom_flags(OFlags::NONBLOCK.bits() as i32).open(path);
