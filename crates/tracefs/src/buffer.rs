@@ -83,6 +83,12 @@ impl SavedBuffer {
         self.dumps.iter().map(|dump| dump.pages.len()).fold(0, u64::saturating_add)
     }
 
+    /// The memory that decoding takes: a page or a run of small ones for each CPU.
+    pub(crate) fn working_set(&self) -> usize {
+        let run = self.layout.page_size().max(64 << 10) as u64;
+        self.filled().map(|dump| dump.pages.len().min(run) as usize).fold(0, usize::saturating_add)
+    }
+
     fn filled(&self) -> impl Iterator<Item = &Dump> {
         self.dumps.iter().filter(|dump| !dump.pages.is_empty())
     }

@@ -57,7 +57,10 @@ impl FormatTexts {
     pub(crate) fn read(events: &Files) -> Result<Self, Error> {
         let (mut all, mut total) = (Self::default(), 0);
         for name in events.names()? {
-            for (system, path) in all.unread.tolerate(places(events, &name)) {
+            let places = all.unread.tolerate(places(events, &name));
+            // Collections that were put together by hand can lack an event's own folder.
+            let misplaced = (!places.is_empty()).then(|| (name.clone(), format!("{name}/format")));
+            for (system, path) in places.into_iter().chain(misplaced) {
                 if let Some(text) = all.unread.tolerate(events.text(&path, MAX_TEXT)) {
                     total += text.len();
                     all.texts.push((system, events.path(&path), text));

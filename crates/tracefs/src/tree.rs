@@ -12,6 +12,8 @@ use tracemill_session::{Lazy, Session, Tasks};
 
 /// The most instances in a folder.
 const MAX_INSTANCES: usize = 256;
+/// The most memory for the current pages of all CPUs. Links let a small archive have very many large files.
+const MAX_WORKING_SET: usize = 512 << 20;
 
 /// A tracefs tree whose formats were read and indexed. Pages and symbols are read when they are needed.
 ///
@@ -68,6 +70,9 @@ impl Tracefs {
             let buffer = SavedBuffer::read(&files, Some(name), stated, &formats, &mut faults)?;
             buffers.extend(Some(buffer).filter(|buffer| !buffer.dumps.is_empty()));
         }
+
+        let working_set = buffers.iter().map(SavedBuffer::working_set).fold(0, usize::saturating_add);
+        Error::check_limit("the size of the first pages of all CPUs", working_set, MAX_WORKING_SET)?;
 
         match (buffers.iter().find(|buffer| buffer.stored_len() != 0), unindexed.0.first()) {
             (Some(filled), _) => layout = filled.layout,
