@@ -16,6 +16,12 @@ pub(crate) struct Steps(usize);
 
 impl Steps {
     pub(crate) const ALL: Self = Self(MAX_STEPS);
+
+    #[inline]
+    fn take(&mut self, steps: usize, offset: usize) -> Result<(), Error> {
+        self.0 = self.0.checked_sub(steps).ok_or(ErrorKind::TooManySteps.at(offset))?;
+        Ok(())
+    }
 }
 
 /// A position among the definitions.
@@ -86,7 +92,7 @@ impl<'a> Definitions<'a> {
         if depth >= MAX_DEPTH {
             return Err(ErrorKind::TooDeep.at(start));
         }
-        steps.0 = steps.0.checked_sub(1 + self.name().len() / 32).ok_or(ErrorKind::TooManySteps.at(start))?;
+        steps.take(1 + self.name().len() / 32, start)?;
         self.type_().map(Some)
     }
 
@@ -157,6 +163,10 @@ impl<'a> Walk<'a> {
             return self.definitions.skip_members(type_.members(), depth, steps);
         }
         let first_member = self.definitions.next;
+        if self.definitions.is_at_end() {
+            // The elements have no members and no bytes, yet a reader visits each of them.
+            return steps.take(count, first_member);
+        }
         for _ in 0..count {
             self.definitions.next = first_member;
             for _ in 0..type_.members() {
