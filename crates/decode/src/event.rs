@@ -89,14 +89,9 @@ impl<'a> Event<'a> {
     }
 
     /// The kernel's id of the task that was running, which ftrace calls `common_pid`.
-    #[inline]
+    #[inline(always)]
     pub fn tid(&self) -> Option<u32> {
-        match self.task {
-            Some(task) => Some(task.tid()),
-            None => (self.perf_sample().and_then(|sample| sample.tid()))
-                .filter(|&tid| tid != u32::MAX)
-                .or_else(|| self.common_pid()),
-        }
+        self.task.map(Task::tid).or_else(|| self.recorded_tid())
     }
 
     /// The task's thread group, which user space calls the process id.
@@ -151,6 +146,12 @@ impl<'a> Event<'a> {
     #[inline]
     fn task(&self) -> Option<&'a Task> {
         self.task.or_else(|| self.session().tasks().get(self.tid()?))
+    }
+
+    #[inline]
+    fn recorded_tid(&self) -> Option<u32> {
+        let sampled = self.perf_sample().and_then(|sample| sample.tid());
+        sampled.filter(|&tid| tid != u32::MAX).or_else(|| self.common_pid())
     }
 
     #[inline]

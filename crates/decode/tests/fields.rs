@@ -71,3 +71,69 @@ fn a_format_can_be_attached_later() {
     assert!(Event::new(&late, &buffer(), PAYLOAD).is(&desc("test")));
     assert!(late.attach_format(file).is_err());
 }
+
+/// Runs `check` on a little-endian EventHeader event in a big-endian recording.
+fn with_described(metadata: &[u8], data: &[u8], check: impl Fn(Event<'_>)) {
+    let format = b"name: Shop_L4K1\nID: 7\nformat:
+        field:int common_pid; offset:0; size:4; signed:1;
+
+        field:u8 eventheader_flags; offset:4; size:1; signed:0;
+        field:u8 level; offset:11; size:1; signed:0;";
+    let format = FormatFile::new("user_events", format, LongSize::Four).unwrap();
+    let desc = EventDesc::builder().format(format).build(&Context::new());
+    let payload = [b"\0\0\0\x61\x07\0\0\0\0\0\0\x04", &[metadata.len() as u8, 0, 1, 0][..], metadata, data].concat();
+    assert!(desc.is_event_header());
+    check(Event::new(&desc, &buffer(), &payload));
+}
+
+fn as_text(event: &Event<'_>) -> String {
+    let shown = event.fields().map(|(name, value)| value.map_or(format!("{name}?"), |value| format!("{name}={value}")));
+    shown.collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn an_event_header_payload_gives_the_name_and_the_fields() {
+    with_described(
+        b"Sale;k=v\0n;unit=kg\0\x03at\0\x81\x02x\0\x82\x02y\0\x48",
+        b"\x01\x02\xff\x01\0a\0\n\0\0\0",
+        |event| {
+            assert_eq!(event.name(), "Shop:Sale");
+            assert_eq!(as_text(&event), r"n=513 at={x=-1,y={a\n}}");
+            let found = ["n", "level", "common_pid", "x"].map(|name| event.field(name));
+            assert_eq!(found, [Ok(Value::Uint(513)), Ok(Value::Uint(4)), Ok(Value::Int(97)), Err(FieldError::Missing)]);
+            assert!(matches!(event.field("at"), Ok(Value::Struct(at)) if at.field("x") == Ok(Value::Int(-1))));
+        },
+    );
+    assert!(!desc("test").is_event_header() && Event::new(&desc("test"), &buffer(), PAYLOAD).event_header().is_none());
+}
+
+#[test]
+fn a_malformed_event_header_payload_ends_its_fields_with_an_error() {
+    with_described(b"Sale\0a\0\x02b\0\x03c\0\x02", b"\x01\x02", |event| {
+        assert_eq!(as_text(&event), "a=1 payload?");
+        assert!(matches!(event.field("c"), Err(FieldError::EventHeader(_))));
+    });
+    with_described(b"Sale", b"", |event| {
+        assert_eq!(event.name(), "user_events:Shop_L4K1");
+        assert_eq!(as_text(&event), "eventheader_flags=7 level=4 payload?");
+    });
+}
+
+#[test]
+fn values_have_their_usual_notation() {
+    for (value, text) in [
+        (Value::Time(1_700_000_000), "2023-11-14T22:13:20Z"),
+        (Value::Time(i64::MIN), "-9223372036854775808"),
+        (
+            Value::Uuid(0x00112233_4455_6677_8899_aabbccddeeff_u128.to_be_bytes()),
+            "00112233-4455-6677-8899-aabbccddeeff",
+        ),
+        (Value::Ip([0x2001, 0xdb8, 0, 0, 0, 0, 0, 1].into()), "2001:db8::1"),
+        (Value::F32(0.1), "0.1"),
+        (Value::Hex(255), "0xff"),
+        (Value::Bytes(b"\x01\xab"), "01ab"),
+    ] {
+        assert_eq!(value.to_string(), text);
+    }
+    assert!(size_of::<Value<'_>>() <= 32);
+}

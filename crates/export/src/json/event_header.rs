@@ -25,9 +25,17 @@ struct Member {
 }
 
 impl Schemas {
-    /// Appends the keys `event`, `meta` and `fields`.
+    /// Appends the keys `event`, `meta` and `fields`, unless the header is malformed. Returns whether it did.
     #[inline(never)]
-    pub(super) fn write(&mut self, event: &Event<'_>, options: &Options, fault: &mut Fault, out: &mut Vec<u8>) {
+    pub(super) fn write(
+        &mut self,
+        event: &tracemill_decode::Event<'_>,
+        options: &Options,
+        fault: &mut Fault,
+        out: &mut Vec<u8>,
+    ) -> bool {
+        let header = event.event_header().and_then(|header| header.map_err(|error| fault.note(error)).ok());
+        let Some(event) = &header else { return false };
         out.extend_from_slice(b"\"event\":");
         value::quoted(out, |out| {
             value::escaped(event.provider().as_bytes(), out);
@@ -39,6 +47,7 @@ impl Schemas {
         }
         out.extend_from_slice(b",\"fields\":");
         write_object(event.fields(), self.members_of(event, options), fault, out);
+        true
     }
 
     fn members_of(&mut self, event: &Event<'_>, options: &Options) -> &[Member] {
@@ -60,8 +69,8 @@ impl Schemas {
 fn members(schema: Schema<'_>, options: &Options) -> Vec<Member> {
     let definitions: Vec<_> = schema.map_while(Result::ok).collect();
     let names: Vec<_> = definitions.iter().map(|definition| name(definition, options)).collect();
-    let member = |(key, definition): (_, Definition<'_>)| Member {
-        key,
+    let member = |(key, definition): (Vec<u8>, Definition<'_>)| Member {
+        key: Fragment::new(&key),
         quoted: options.int64_as_strings && (definition.encoding() == Encoding::Value64 || definition.is_nullable()),
         members: members(definition.members(), options),
     };
@@ -137,7 +146,7 @@ fn write_meta(event: &Event<'_>, options: &Options, out: &mut Vec<u8>) {
         let (names, values): (Vec<_>, Vec<_>) =
             event.name().attributes().map(|(name, value)| (name.to_string(), value.to_string())).unzip();
         for (key, value) in keys("{", &names).iter().zip(values) {
-            key.append_to(out);
+            out.extend_from_slice(key);
             value::string(value.as_bytes(), out);
         }
         out.push(b'}');

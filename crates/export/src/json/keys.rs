@@ -2,13 +2,12 @@
 
 use super::value;
 use hashbrown::{HashMap, HashSet};
-use tracemill_decode::emit::Fragment;
 
 /// The text before the value of each of `names`: `opening` or a comma, the key, and a colon.
 ///
 /// Most readers keep only one value for a key. So a repeated name becomes `name#2`, `name#3` and so on, passing over
 /// any such name that is taken.
-pub(super) fn keys(opening: &str, names: &[impl AsRef<str>]) -> Vec<Fragment> {
+pub(super) fn keys(opening: &str, names: &[impl AsRef<str>]) -> Vec<Vec<u8>> {
     let taken: HashSet<&str> = names.iter().map(AsRef::as_ref).collect();
     let mut uses = HashMap::<&str, usize>::new();
     let key = |(index, name)| {
@@ -23,7 +22,7 @@ pub(super) fn keys(opening: &str, names: &[impl AsRef<str>]) -> Vec<Fragment> {
         };
         value::string(unique.as_bytes(), &mut text);
         text.push(b':');
-        Fragment::new(&text)
+        text
     };
     names.iter().map(AsRef::as_ref).enumerate().map(key).collect()
 }
@@ -39,7 +38,7 @@ mod tests {
         fn no_value_is_lost_and_first_uses_keep_their_names(names in prop::collection::vec("[a\"](#[23]){0,2}", 1..12)) {
             let mut text = Vec::new();
             for (index, key) in keys("{", &names).iter().enumerate() {
-                key.append_to(&mut text);
+                text.extend(key);
                 text.extend(index.to_string().bytes());
             }
             text.push(b'}');

@@ -2,6 +2,7 @@
 
 mod event_header;
 mod keys;
+mod line;
 mod options;
 mod sample;
 mod task;
@@ -12,11 +13,12 @@ pub use options::{JsonKey, UnknownJsonKey};
 
 use crate::{Render, wall::WallWriter};
 use event_header::Schemas;
+use line::{Line, Room};
 use options::Options;
 use std::fmt::Display;
 use task::Tasks;
 use template::{Body, Template};
-use tracemill_decode::{Buffer, DescTable, Event, Item, Loss, emit};
+use tracemill_decode::{Buffer, DescTable, Event, Item, Loss, Value, emit};
 use tracemill_print_fmt::Printer;
 
 /// Renders JSON lines. A key whose value is unknown is left out. A field that cannot be read is `null`, and the key
@@ -31,6 +33,7 @@ pub struct JsonLines {
     templates: DescTable<Template>,
     schemas: Schemas,
     tasks: Tasks,
+    room: Room,
 }
 
 impl JsonLines {
@@ -89,76 +92,47 @@ impl JsonLines {
     }
 
     fn event(&mut self, event: &Event<'_>, out: &mut Vec<u8>) {
-        self.place(event.buffer(), event.timestamp(), event.cpu(), out);
-        let options = &self.options;
-        self.tasks.write(event, options, out);
-
+        let (options, mut fault) = (&self.options, Fault::default());
         let template = self.templates.get_or_insert_with(event.desc(), || Template::new(event.desc(), options));
-        let mut fault = Fault::default();
+        let mut line = Line::new(&mut self.room, out);
+        place(event.buffer(), event.timestamp(), event.cpu(), options, self.wall.as_mut(), &mut line);
+        line.piece(self.tasks.text(event, options));
         if template.shows_sample {
-            sample::write(event, options, &mut fault, out);
+            sample::write(event, options, &mut fault, line.out());
         }
-        match template.body {
-            Body::Fields => template.write(event, &mut fault, out),
-            Body::Raw => write_with_raw(template, event, &mut fault, out),
-            Body::EventHeader => match event.event_header() {
-                Some(Ok(header)) => self.schemas.write(&header, options, &mut fault, out),
-                malformed => {
-                    malformed.into_iter().filter_map(Result::err).for_each(|error| fault.note(error));
-                    write_with_raw(template, event, &mut fault, out);
-                }
-            },
+        if template.body != Body::EventHeader || !self.schemas.write(event, options, &mut fault, line.out()) {
+            template.write(event, &mut fault, &mut line);
+            if template.body != Body::Fields {
+                line.bytes(b",\"raw\":");
+                value::quoted(line.out(), |out| emit::hex_bytes(event.payload(), out));
+            }
         }
         if options.common_fields {
-            template.write_common(event, &mut fault, out);
+            template.write_common(event, &mut fault, line.out());
         }
         if let Some(printer) = &mut self.printer {
             self.text.clear();
             printer.write(event, &mut self.text);
-            out.extend_from_slice(b",\"text\":");
-            value::string(&self.text, out);
+            line.bytes(b",\"text\":");
+            value::string(&self.text, line.out());
         }
         if let Some(message) = fault.0 {
-            out.extend_from_slice(b",\"error\":");
-            value::string(message.as_bytes(), out);
+            line.bytes(b",\"error\":");
+            value::string(message.as_bytes(), line.out());
         }
-        out.extend_from_slice(b"}\n");
+        line.bytes(b"}\n");
+        line.out();
     }
 
     #[inline(never)]
     fn loss(&mut self, loss: &Loss, out: &mut Vec<u8>) {
-        self.place(&loss.buffer, loss.timestamp, loss.cpu, out);
+        let mut line = Line::new(&mut self.room, out);
+        place(&loss.buffer, loss.timestamp, loss.cpu, &self.options, self.wall.as_mut(), &mut line);
+        let out = line.out();
         value::member(b"\"since\":", loss.since, self.options.int64_as_strings, out);
         out.extend_from_slice(b"\"lost\":");
-        match loss.count {
-            Some(count) => emit::unsigned(count, out),
-            None => out.extend_from_slice(b"null"),
-        }
+        value::write(loss.count.map_or(Value::Null, Value::Uint), false, out);
         out.extend_from_slice(b"}\n");
-    }
-
-    /// Opens the object with the keys that say when and where.
-    #[inline(always)]
-    fn place(&mut self, buffer: &Buffer, timestamp: Option<u64>, cpu: Option<u32>, out: &mut Vec<u8>) {
-        let options = &self.options;
-        match options.keep(JsonKey::Ts, timestamp) {
-            None => out.push(b'{'),
-            timestamp => value::member(b"{\"ts\":", timestamp, options.int64_as_strings, out),
-        }
-        if let (Some(wall), Some(timestamp)) = (&mut self.wall, timestamp) {
-            let start = out.len();
-            out.extend_from_slice(b"\"wall\":\"");
-            if wall.write(buffer.clock(), timestamp, out) { out.extend_from_slice(b"\",") } else { out.truncate(start) }
-        }
-        if options.source {
-            value::member(b"\"source\":", Some(buffer.session().input() as u64), false, out);
-        }
-        if let Some(instance) = options.keep(JsonKey::Instance, buffer.instance()) {
-            out.extend_from_slice(b"\"instance\":");
-            value::string(instance.as_bytes(), out);
-            out.push(b',');
-        }
-        value::member(b"\"cpu\":", options.keep(JsonKey::Cpu, cpu).map(u64::from), false, out);
     }
 }
 
@@ -173,12 +147,45 @@ impl Render for JsonLines {
     }
 }
 
-/// Appends what the descriptor knows, and the bytes that it does not explain.
-#[inline(never)]
-fn write_with_raw(template: &Template, event: &Event<'_>, fault: &mut Fault, out: &mut Vec<u8>) {
-    template.write(event, fault, out);
-    out.extend_from_slice(b",\"raw\":");
-    value::quoted(out, |out| emit::hex_bytes(event.payload(), out));
+/// Opens the object with the keys that say when and where.
+#[inline(always)]
+fn place(
+    buffer: &Buffer,
+    timestamp: Option<u64>,
+    cpu: Option<u32>,
+    options: &Options,
+    wall: Option<&mut WallWriter>,
+    line: &mut Line<'_>,
+) {
+    match options.keep(JsonKey::Ts, timestamp) {
+        None => line.bytes(b"{"),
+        timestamp if options.int64_as_strings => value::member(b"{\"ts\":", timestamp, true, line.out()),
+        Some(timestamp) => number(b"{\"ts\":", timestamp, line),
+    }
+    if let (Some(wall), Some(timestamp)) = (wall, timestamp) {
+        let out = line.out();
+        let start = out.len();
+        out.extend_from_slice(b"\"wall\":\"");
+        if wall.write(buffer.clock(), timestamp, out) { out.extend_from_slice(b"\",") } else { out.truncate(start) }
+    }
+    if options.source {
+        number(b"\"source\":", buffer.session().input() as u64, line);
+    }
+    if let Some(instance) = options.keep(JsonKey::Instance, buffer.instance()) {
+        line.bytes(b"\"instance\":");
+        value::string(instance.as_bytes(), line.out());
+        line.bytes(b",");
+    }
+    if let Some(cpu) = options.keep(JsonKey::Cpu, cpu) {
+        number(b"\"cpu\":", cpu.into(), line);
+    }
+}
+
+#[inline(always)]
+fn number<const N: usize>(key: &[u8; N], value: u64, line: &mut Line<'_>) {
+    line.bytes(key);
+    line.unsigned(value);
+    line.bytes(b",");
 }
 
 /// The first thing that is wrong with an event.

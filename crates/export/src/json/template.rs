@@ -1,22 +1,21 @@
 //! The text that all events of one descriptor share, and how each of their fields is read.
 
+use super::line::{Line, Piece, Room};
 use super::{Fault, keys::keys, options::Options, sample, value};
 use tracefs_format::{Field, Format, Location, Shape};
-use tracemill_decode::emit::{self, Fragment};
-use tracemill_decode::{Event, EventDesc};
-use tracemill_session::until_nul;
+use tracemill_decode::{ByteOrder, Event, EventDesc};
 
 #[derive(Clone, Debug)]
 pub(super) struct Template {
     pub(super) body: Body,
     pub(super) shows_sample: bool,
-    name: Fragment,
+    name: Piece<48>,
     fields: Object,
     common: Option<Object>,
 }
 
 /// What explains an event's payload.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Body {
     /// The format, or there is no payload.
     Fields,
@@ -38,7 +37,7 @@ impl Template {
         Self {
             body,
             shows_sample: sample::has_keys(desc),
-            name: Fragment::new(&name),
+            name: Piece::new(&name),
             fields: Object::new(",\"fields\":{", desc.format().map_or(&[], Format::fields), options),
             common: desc.format().map(|format| Object::new(",\"common\":{", format.common_fields(), options)),
         }
@@ -46,16 +45,19 @@ impl Template {
 
     /// Appends the keys `event` and `fields`.
     #[inline(always)]
-    pub(super) fn write(&self, event: &Event<'_>, fault: &mut Fault, out: &mut Vec<u8>) {
-        self.name.append_to(out);
-        self.fields.write(event, fault, out);
+    pub(super) fn write(&self, event: &Event<'_>, fault: &mut Fault, line: &mut Line<'_>) {
+        line.piece(&self.name);
+        self.fields.write(event, fault, line);
     }
 
     /// Appends the key `common`.
     #[inline(never)]
     pub(super) fn write_common(&self, event: &Event<'_>, fault: &mut Fault, out: &mut Vec<u8>) {
         if let Some(common) = &self.common {
-            common.write(event, fault, out);
+            let mut room = Room::default();
+            let mut line = Line::new(&mut room, out);
+            common.write(event, fault, &mut line);
+            line.out();
         }
     }
 }
@@ -69,7 +71,7 @@ struct Object {
 
 #[derive(Clone, Debug)]
 struct Member {
-    key: Fragment,
+    key: Piece<32>,
     field: Field,
     shortcut: Shortcut,
     quoted: bool,
@@ -82,7 +84,10 @@ enum Shortcut {
     U32,
     I64,
     U64,
-    Text,
+    U16,
+    U8,
+    /// A `char[16]`.
+    TaskName,
     None,
 }
 
@@ -90,39 +95,28 @@ impl Object {
     fn new(opening: &'static str, fields: &[Field], options: &Options) -> Self {
         let names: Vec<_> = fields.iter().map(Field::name).collect();
         let members =
-            keys(opening, &names).into_iter().zip(fields).map(|(key, field)| Member::new(key, field, options));
+            keys(opening, &names).into_iter().zip(fields).map(|(key, field)| Member::new(&key, field, options));
         Self { opening, members: members.collect() }
     }
 
     #[inline(always)]
-    fn write(&self, event: &Event<'_>, fault: &mut Fault, out: &mut Vec<u8>) {
+    fn write(&self, event: &Event<'_>, fault: &mut Fault, line: &mut Line<'_>) {
         if self.members.is_empty() {
-            out.extend_from_slice(self.opening.as_bytes());
+            line.out().extend_from_slice(self.opening.as_bytes());
         }
         let (payload, order) = (event.payload(), event.session().byte_order());
         for member in &self.members {
-            member.key.append_to(out);
-            let (offset, size) = (member.field.offset(), member.field.size());
-            let written = match member.shortcut {
-                Shortcut::I32 => order.read::<i32>(payload, offset).map(|value| emit::signed(value.into(), out)),
-                Shortcut::U32 => order.read::<u32>(payload, offset).map(|value| emit::unsigned(value.into(), out)),
-                Shortcut::I64 => order.read(payload, offset).map(|value| emit::signed(value, out)),
-                Shortcut::U64 => order.read(payload, offset).map(|value| emit::unsigned(value, out)),
-                Shortcut::Text => {
-                    payload.get(offset..offset.saturating_add(size)).map(|text| value::string(until_nul(text), out))
-                }
-                Shortcut::None => None,
-            };
-            if written.is_none() {
-                member.write_value(event, fault, out);
+            line.piece(&member.key);
+            if member.write_directly(payload, order, line).is_none() {
+                member.write_value(event, fault, line.out());
             }
         }
-        out.push(b'}');
+        line.bytes(b"}");
     }
 }
 
 impl Member {
-    fn new(key: Fragment, field: &Field, options: &Options) -> Self {
+    fn new(key: &[u8], field: &Field, options: &Options) -> Self {
         let is_64_bits = matches!(field.shape(), Shape::Int(int) | Shape::Array(int) if int.size() == 8);
         let quoted = options.int64_as_strings && is_64_bits;
         let shortcut = match (field.location(), field.shape()) {
@@ -131,12 +125,33 @@ impl Member {
                 (4, false) => Shortcut::U32,
                 (8, true) => Shortcut::I64,
                 (8, false) => Shortcut::U64,
+                (2, false) => Shortcut::U16,
+                (1, false) => Shortcut::U8,
                 _ => Shortcut::None,
             },
-            (Location::Fixed, Shape::Text) => Shortcut::Text,
+            (Location::Fixed, Shape::Text) if field.size() == 16 => Shortcut::TaskName,
             _ => Shortcut::None,
         };
-        Self { key, field: field.clone(), shortcut, quoted }
+        Self { key: Piece::new(key), field: field.clone(), shortcut, quoted }
+    }
+
+    /// Appends the value by the member's shortcut. `None` says that nothing was appended.
+    #[inline(always)]
+    fn write_directly(&self, payload: &[u8], order: ByteOrder, line: &mut Line<'_>) -> Option<()> {
+        let offset = self.field.offset();
+        let bytes = |size: usize| payload.get(offset..offset.checked_add(size)?);
+        let magnitude = match self.shortcut {
+            Shortcut::I32 => sign(order.read::<i32>(bytes(4)?, 0)?.into(), line),
+            Shortcut::U32 => order.read::<u32>(bytes(4)?, 0)?.into(),
+            Shortcut::I64 => sign(order.read(bytes(8)?, 0)?, line),
+            Shortcut::U64 => order.read(bytes(8)?, 0)?,
+            Shortcut::U16 => order.read::<u16>(bytes(2)?, 0)?.into(),
+            Shortcut::U8 => order.read::<u8>(bytes(1)?, 0)?.into(),
+            Shortcut::TaskName => return line.plain_name(bytes(16)?.first_chunk()?).then_some(()),
+            Shortcut::None => return None,
+        };
+        line.unsigned(magnitude);
+        Some(())
     }
 
     #[inline(never)]
@@ -149,4 +164,14 @@ impl Member {
             }
         }
     }
+}
+
+/// Appends the sign of `value`, if it has one, and returns the rest.
+#[inline(always)]
+fn sign(value: i64, line: &mut Line<'_>) -> u64 {
+    if value >= 0 {
+        return value as u64;
+    }
+    line.bytes(b"-");
+    value.unsigned_abs()
 }

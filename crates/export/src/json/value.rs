@@ -25,7 +25,7 @@ pub(super) fn write(value: Value<'_>, quote_integers: bool, out: &mut Vec<u8>) {
 }
 
 /// Appends a key, a number and a comma, or nothing if there is no number.
-#[inline(always)]
+#[inline]
 pub(super) fn member<const N: usize>(key: &[u8; N], value: Option<u64>, quote: bool, out: &mut Vec<u8>) {
     let Some(value) = value else { return };
     out.extend_from_slice(key);
