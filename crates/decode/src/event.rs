@@ -101,7 +101,7 @@ impl<'a> Event<'a> {
     }
 
     /// The task's name. The idle task is `<idle>`, as in the kernel's text.
-    #[inline]
+    #[inline(always)]
     pub fn comm(&self) -> Option<Text<'a>> {
         let idle = || (self.tid() == Some(0)).then_some(&b"<idle>"[..]);
         self.task().and_then(Task::comm).or_else(idle).map(Text::new)

@@ -7,7 +7,7 @@ use crate::{MAX_DEPTH, MAX_EVENT_SIZE, MAX_STEPS};
 #[error("{kind} at byte {offset} of the EventHeader payload")]
 pub struct Error {
     kind: ErrorKind,
-    offset: u16,
+    offset: usize,
 }
 
 impl Error {
@@ -18,7 +18,7 @@ impl Error {
 
     /// Where the faulty part starts, counted from the start of the header.
     pub fn offset(&self) -> usize {
-        self.offset.into()
+        self.offset
     }
 }
 
@@ -42,8 +42,8 @@ pub enum ErrorKind {
     #[error("the metadata is cut short")]
     TruncatedMetadata,
     /// A field has an encoding whose size is not known, so nothing after it can be found.
-    #[error("the unknown encoding {0}")]
-    UnknownEncoding(u8),
+    #[error("an unknown encoding")]
+    UnknownEncoding,
     /// A struct has no members, a fixed array has no elements, or an array is both fixed and variable.
     #[error("an invalid definition")]
     InvalidDefinition,
@@ -64,6 +64,6 @@ pub enum ErrorKind {
 impl ErrorKind {
     #[inline]
     pub(crate) fn at(self, offset: usize) -> Error {
-        Error { kind: self, offset: offset as u16 }
+        Error { kind: self, offset }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::walk::{Definitions, Walk};
 use crate::{Error, ErrorKind, Fields, MAX_EVENT_SIZE, Name, Schema, Tracepoint};
-use tracemill_session::{ByteOrder, LongSize, until_nul};
+use tracemill_session::{ByteOrder, LongSize};
 use zerocopy::{FromBytes, Immutable, KnownLayout};
 
 const POINTER_64: u8 = 1;
@@ -112,11 +112,11 @@ impl<'a> Event<'a> {
         if metadata.end == 0 {
             return Err(ErrorKind::NoMetadata.at(data));
         }
-        let name = until_nul(payload.get(metadata.start..).unwrap_or_default());
-        if name.len() >= metadata.len() {
+        let mut definitions = Definitions::new(payload, order, metadata.start, metadata.end);
+        let name = definitions.name();
+        if definitions.next > metadata.end {
             return Err(ErrorKind::TruncatedMetadata.at(metadata.start));
         }
-        let definitions = Definitions::new(payload, order, metadata.start + name.len() + 1, metadata.end);
         Ok(Self { tracepoint, header, name, activities, start: Walk { definitions, data } })
     }
 

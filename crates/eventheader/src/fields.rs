@@ -2,8 +2,8 @@
 
 use crate::types::Type;
 use crate::walk::{Definitions, Steps, Walk};
-use crate::{Arity, Definition, Encoding, Error, ErrorKind, Value};
-use core::{fmt, iter, iter::FusedIterator};
+use crate::{Definition, Encoding, Error, ErrorKind, Value};
+use core::{fmt, iter::FusedIterator};
 use tracemill_session::ByteOrder;
 
 /// An iterator over an event's fields or a struct's members. It ends after an error.
@@ -25,29 +25,25 @@ impl<'a> Fields<'a> {
 
     #[inline(always)]
     fn read(&mut self) -> Result<(Definition<'a>, Value<'a>), Error> {
-        let before = self.walk.definitions.next;
         let definition = Definition::read(&mut self.walk.definitions)?;
         let type_ = definition.type_;
-        let value = if type_.arity != Arity::Single {
-            let mut start = self.walk;
-            start.definitions.next = before + definition.name().as_bytes().len() + 1;
-            let count = self.walk.count(type_.arity)?;
-            self.walk.skip(type_, count, 0, &mut self.steps)?;
-            Value::Array(Array(Place::new(start, 0)))
-        } else if type_.encoding == Encoding::Struct {
-            let place = Place::new(self.walk, type_.detail);
-            match self.walk.skip(type_, 1, 0, &mut self.steps) {
-                Ok(()) => {}
-                Err(error) if matches!(error.kind(), ErrorKind::TooDeep | ErrorKind::TooManySteps) => {
-                    return Err(error);
-                }
-                Err(error) => (self.fault, self.remaining) = (Some(error), 0),
-            }
-            Value::Struct(Struct(place))
-        } else {
-            self.walk.scalar(type_.encoding, type_.format())?
-        };
-        Ok((definition, value))
+        if type_.len != Type::SINGLE {
+            let len = self.walk.count(type_)?;
+            let array = Array::new(self.walk, type_, len);
+            self.walk.skip(type_, len, 0, &mut self.steps)?;
+            return Ok((definition, Value::Array(array)));
+        }
+        if type_.encoding != Encoding::Struct {
+            let bytes = self.walk.scalar(type_.encoding)?;
+            return Ok((definition, Value::new(bytes, type_.encoding, type_.format(), self.walk.definitions.order)));
+        }
+        let members = Struct::new(self.walk, type_);
+        match self.walk.skip(type_, 1, 0, &mut self.steps) {
+            Ok(()) => {}
+            Err(error) if matches!(error.kind(), ErrorKind::TooDeep | ErrorKind::TooManySteps) => return Err(error),
+            Err(error) => (self.fault, self.remaining) = (Some(error), 0),
+        }
+        Ok((definition, Value::Struct(members)))
     }
 }
 
@@ -73,28 +69,44 @@ impl fmt::Debug for Fields<'_> {
     }
 }
 
-/// A [`Walk`] packed into three words, which keeps a [`Value`] small. An event is short enough for 16-bit positions.
+/// A [`Walk`] and a type, packed into three words to keep a [`Value`] small.
 #[derive(Clone, Copy)]
 struct Place<'a> {
     event: &'a [u8],
-    next: u16,
-    end: u16,
-    data: u16,
-    members: u8,
-    order: ByteOrder,
+    /// From the lowest bit: a number, the end of the definitions and the position of the data in 16 bits each, the
+    /// type's detail and encoding in 8 and 7, and whether the order is big-endian.
+    packed: u64,
 }
 
 impl<'a> Place<'a> {
-    #[inline]
-    fn new(walk: Walk<'a>, members: u8) -> Self {
-        let Walk { definitions: Definitions { event, order, next, end }, data } = walk;
-        Self { event, next: next as u16, end: end as u16, data: data as u16, members, order }
+    #[inline(always)]
+    fn new(walk: Walk<'a>, type_: Type, number: usize) -> Self {
+        let Walk { definitions: Definitions { event, order, end, .. }, data } = walk;
+        let positions = number as u64 | (end as u64) << 16 | (data as u64) << 32;
+        let kind = type_.detail as u64 | (type_.encoding as u64) << 8 | u64::from(order == ByteOrder::Big) << 15;
+        Self { event, packed: positions | kind << 48 }
     }
 
-    #[inline]
-    fn walk(&self) -> Walk<'a> {
-        let definitions = Definitions::new(self.event, self.order, self.next.into(), self.end.into());
-        Walk { definitions, data: self.data.into() }
+    #[inline(always)]
+    fn part(&self, shift: u32, bits: u32) -> usize {
+        (self.packed >> shift) as usize & ((1 << bits) - 1)
+    }
+
+    #[inline(always)]
+    fn number(&self) -> usize {
+        self.part(0, 16)
+    }
+
+    #[inline(always)]
+    fn walk(&self, next: usize) -> Walk<'a> {
+        let order = if self.part(63, 1) == 1 { ByteOrder::Big } else { ByteOrder::Little };
+        Walk { definitions: Definitions::new(self.event, order, next, self.part(16, 16)), data: self.part(32, 16) }
+    }
+
+    #[inline(always)]
+    fn type_(&self) -> Type {
+        let encoding = Encoding::from_wire(self.part(56, 7) as u8).unwrap_or(Encoding::Struct);
+        Type { encoding, detail: self.part(48, 8), tag: 0, len: Type::SINGLE }
     }
 }
 
@@ -103,10 +115,16 @@ impl<'a> Place<'a> {
 pub struct Struct<'a>(Place<'a>);
 
 impl<'a> Struct<'a> {
+    /// The place's number is the position of the first member's definition.
+    #[inline(always)]
+    fn new(walk: Walk<'a>, type_: Type) -> Self {
+        Self(Place::new(walk, type_, walk.definitions.next))
+    }
+
     /// The members, in order.
     #[inline]
     pub fn fields(&self) -> Fields<'a> {
-        Fields::new(self.0.walk(), self.0.members.into())
+        Fields::new(self.0.walk(self.0.number()), self.0.type_().detail)
     }
 }
 
@@ -128,10 +146,18 @@ impl fmt::Debug for Struct<'_> {
 pub struct Array<'a>(Place<'a>);
 
 impl<'a> Array<'a> {
+    /// The place's number is the length. Its bytes start after the array's definition, which spares it that position.
+    #[inline(always)]
+    fn new(Walk { definitions, data }: Walk<'a>, type_: Type, len: usize) -> Self {
+        let Definitions { event, order, next, end } = definitions;
+        let definitions = Definitions::new(event.get(next..).unwrap_or_default(), order, 0, end - next);
+        Self(Place::new(Walk { definitions, data: data - next }, type_, len))
+    }
+
     /// The number of elements.
     #[inline]
     pub fn len(&self) -> usize {
-        self.open().map_or(0, |(_, _, len)| len)
+        self.0.number()
     }
 
     /// Whether there are no elements.
@@ -141,47 +167,36 @@ impl<'a> Array<'a> {
 
     /// The element at `index`. Unless elements have a [fixed size](Encoding::size), those before it are walked over.
     pub fn get(&self, index: usize) -> Option<Value<'a>> {
-        let (mut walk, type_, _) = self.open().filter(|&(_, _, len)| index < len)?;
-        let first_member = walk.definitions.next;
+        if index >= self.len() {
+            return None;
+        }
+        let (mut walk, type_) = (self.0.walk(0), self.0.type_());
         walk.skip(type_, index, 0, &mut { Steps::ALL }).ok()?;
-        walk.definitions.next = first_member;
         element(&mut walk, type_)
     }
 
     /// The elements, in order.
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = Value<'a>> + use<'a> {
-        let mut state = self.open();
-        iter::from_fn(
-            #[inline(always)]
-            move || {
-                let (walk, type_, remaining) = state.as_mut()?;
-                *remaining = remaining.checked_sub(1)?;
-                element(walk, *type_)
-            },
-        )
-    }
-
-    /// Reads the array's type and length again, which leads to its first element.
-    #[inline(always)]
-    fn open(&self) -> Option<(Walk<'a>, Type, usize)> {
-        let mut walk = self.0.walk();
-        let type_ = walk.definitions.type_().ok()?;
-        let len = walk.count(type_.arity).ok()?;
-        Some((walk, type_, len))
+        let (mut walk, type_) = (self.0.walk(0), self.0.type_());
+        (0..self.len()).map_while(move |_| element(&mut walk, type_))
     }
 }
 
-/// Reads one element, and stays at the definitions that the next one needs.
 #[inline(always)]
 fn element<'a>(walk: &mut Walk<'a>, type_: Type) -> Option<Value<'a>> {
     if type_.encoding != Encoding::Struct {
-        return walk.scalar(type_.encoding, type_.format()).ok();
+        return Some(Value::new(
+            walk.scalar(type_.encoding).ok()?,
+            type_.encoding,
+            type_.format(),
+            walk.definitions.order,
+        ));
     }
-    let start = *walk;
+    walk.definitions.next = 0;
+    let members = Struct::new(*walk, type_);
     walk.skip(type_, 1, 0, &mut { Steps::ALL }).ok()?;
-    walk.definitions.next = start.definitions.next;
-    Some(Value::Struct(Struct(Place::new(start, type_.detail))))
+    Some(Value::Struct(members))
 }
 
 impl PartialEq for Array<'_> {

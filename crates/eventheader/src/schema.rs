@@ -49,13 +49,13 @@ impl<'a> Definition<'a> {
     /// Whether the field is an array, and of which kind.
     #[inline]
     pub fn arity(&self) -> Arity {
-        self.type_.arity
+        self.type_.arity()
     }
 
     /// A number whose meaning is up to the provider, or 0.
     #[inline]
     pub fn tag(&self) -> u16 {
-        self.type_.tag
+        self.type_.tag as u16
     }
 
     /// The members of a struct. Other fields have none.

@@ -56,8 +56,13 @@ impl<'a> Tracepoint<'a> {
 #[inline]
 fn hexadecimal(text: &[u8]) -> Option<(u64, &[u8])> {
     let (mut number, mut rest) = (0u64, text);
-    while let [digit @ (b'0'..=b'9' | b'a'..=b'f'), after @ ..] = rest {
-        (number, rest) = (number.checked_mul(16)? | u64::from(char::from(*digit).to_digit(16)?), after);
+    while let [character, after @ ..] = rest {
+        let digit = match character {
+            b'0'..=b'9' => character - b'0',
+            b'a'..=b'f' => character - b'a' + 10,
+            _ => break,
+        };
+        (number, rest) = (number << 4 | u64::from(digit), after);
     }
-    (rest.len() < text.len()).then_some((number, rest))
+    matches!(text.len() - rest.len(), 1..=16).then_some((number, rest))
 }

@@ -36,14 +36,8 @@ impl Encoding {
     /// The size of a value in bytes, if all have the same.
     #[inline]
     pub const fn size(self) -> Option<usize> {
-        match self {
-            Self::Value8 => Some(1),
-            Self::Value16 => Some(2),
-            Self::Value32 => Some(4),
-            Self::Value64 => Some(8),
-            Self::Value128 => Some(16),
-            _ => None,
-        }
+        let log = (self as usize).wrapping_sub(Self::Value8 as usize);
+        if log <= 4 { Some(1 << log) } else { None }
     }
 
     #[inline]
@@ -66,7 +60,7 @@ impl Encoding {
         })
     }
 
-    pub(crate) const fn default_format(self) -> Format {
+    const fn default_format(self) -> Format {
         match self {
             Self::Value8 | Self::Value16 | Self::Value32 | Self::Value64 => Format::Unsigned,
             Self::Struct | Self::Value128 | Self::Binary => Format::Bytes,
@@ -130,9 +124,9 @@ pub enum Format {
 impl Format {
     /// The format that `number` stands for with `encoding`: the encoding's default, unless it is known and suits it.
     #[inline]
-    pub(crate) fn resolve(encoding: Encoding, number: u8) -> Self {
+    pub(crate) fn resolve(encoding: Encoding, number: usize) -> Self {
         static RESOLVED: [[Format; 128]; 14] = Format::table();
-        RESOLVED[encoding as usize][usize::from(number & 0x7f)]
+        RESOLVED[encoding as usize][number & 0x7f]
     }
 
     const fn table() -> [[Self; 128]; 14] {
@@ -190,17 +184,29 @@ pub enum Arity {
     Variable,
 }
 
-/// A definition without its name.
+/// A definition without its name. The numbers are wider than on the wire, or they would be packed into one register.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Type {
     pub(crate) encoding: Encoding,
     /// The number of the format, or for a struct that of its members.
-    pub(crate) detail: u8,
-    pub(crate) tag: u16,
-    pub(crate) arity: Arity,
+    pub(crate) detail: usize,
+    pub(crate) tag: usize,
+    /// The length of a fixed array, or one of the two constants.
+    pub(crate) len: usize,
 }
 
 impl Type {
+    pub(crate) const SINGLE: usize = 0;
+    pub(crate) const VARIABLE: usize = usize::MAX;
+
+    pub(crate) fn arity(self) -> Arity {
+        match self.len {
+            Self::SINGLE => Arity::Single,
+            Self::VARIABLE => Arity::Variable,
+            len => Arity::Fixed(len as u16),
+        }
+    }
+
     #[inline]
     pub(crate) fn format(self) -> Format {
         Format::resolve(self.encoding, self.detail)
@@ -208,6 +214,6 @@ impl Type {
 
     #[inline]
     pub(crate) fn members(self) -> usize {
-        if self.encoding == Encoding::Struct { self.detail.into() } else { 0 }
+        if self.encoding == Encoding::Struct { self.detail } else { 0 }
     }
 }

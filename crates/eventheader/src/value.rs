@@ -43,9 +43,32 @@ pub enum Value<'a> {
 }
 
 impl<'a> Value<'a> {
+    /// The value that `bytes` are in `encoding`, without their count or terminator.
+    #[inline(never)]
+    pub(crate) fn new(bytes: &'a [u8], encoding: Encoding, format: Format, order: ByteOrder) -> Self {
+        let unit = match encoding {
+            Encoding::Value8 => return Self::sized::<1>(bytes, format, order),
+            Encoding::Value16 => return Self::sized::<2>(bytes, format, order),
+            Encoding::Value32 => return Self::sized::<4>(bytes, format, order),
+            Encoding::Value64 => return Self::sized::<8>(bytes, format, order),
+            Encoding::Value128 => return Self::sized::<16>(bytes, format, order),
+            Encoding::Terminated16 | Encoding::Counted16 => 2,
+            Encoding::Terminated32 | Encoding::Counted32 => 4,
+            _ => 1,
+        };
+        match format {
+            Format::Utf => Self::utf(bytes, unit, order),
+            Format::Bytes => Self::Bytes(bytes),
+            Format::Latin1 => Self::Encoded(EncodedText::new(bytes, Charset::Latin1)),
+            Format::UtfBom | Format::Xml | Format::Json => Self::marked(bytes, unit, order),
+            _ => Self::nullable(bytes, encoding, format, order),
+        }
+    }
+
     /// A value of one of the sizes that numbers have. `format` suits that size.
     #[inline(always)]
-    pub(crate) fn sized<const N: usize>(bytes: &'a [u8; N], format: Format, order: ByteOrder) -> Self {
+    fn sized<const N: usize>(bytes: &'a [u8], format: Format, order: ByteOrder) -> Self {
+        let Some(bytes) = bytes.first_chunk::<N>() else { return Self::Bytes(bytes) };
         let bits = order.read_unsigned(bytes, 0, N).unwrap_or(0);
         let unused = 64usize.saturating_sub(8 * N);
         let signed = (bits << unused) as i64 >> unused;
@@ -69,18 +92,6 @@ impl<'a> Value<'a> {
                 (Format::Ip, Ok(address)) => Self::Ip(address.into()),
                 _ => Self::Bytes(bytes),
             },
-        }
-    }
-
-    /// A value that is any number of units of `unit` bytes.
-    #[inline(always)]
-    pub(crate) fn sequence(bytes: &'a [u8], unit: usize, encoding: Encoding, format: Format, order: ByteOrder) -> Self {
-        match format {
-            Format::Utf => Self::utf(bytes, unit, order),
-            Format::Bytes => Self::Bytes(bytes),
-            Format::Latin1 => Self::Encoded(EncodedText::new(bytes, Charset::Latin1)),
-            Format::UtfBom | Format::Xml | Format::Json => Self::marked(bytes, unit, order),
-            _ => Self::nullable(bytes, encoding, format, order),
         }
     }
 
@@ -110,21 +121,18 @@ impl<'a> Value<'a> {
     }
 
     /// Counted bytes with the format of a number. A length that the format cannot have makes the format void.
-    #[inline(always)]
+    #[inline(never)]
     fn nullable(bytes: &'a [u8], encoding: Encoding, format: Format, order: ByteOrder) -> Self {
-        #[inline(always)]
-        fn of_size<const N: usize>(bytes: &[u8], format: Format, order: ByteOrder) -> Option<Value<'_>> {
-            bytes.first_chunk::<N>().filter(|_| format.has_size(N)).map(|bytes| Value::sized(bytes, format, order))
-        }
-        let value = match bytes.len() {
-            0 => Some(Self::Null),
-            1 => of_size::<1>(bytes, format, order),
-            2 => of_size::<2>(bytes, format, order),
-            4 => of_size::<4>(bytes, format, order),
-            8 => of_size::<8>(bytes, format, order),
-            16 => of_size::<16>(bytes, format, order),
-            _ => None,
+        let fixed = match bytes.len() {
+            0 => return Self::Null,
+            len if !format.has_size(len) && encoding == Encoding::Binary => return Self::Bytes(bytes),
+            len if !format.has_size(len) => return Self::Str(bytes),
+            1 => Encoding::Value8,
+            2 => Encoding::Value16,
+            4 => Encoding::Value32,
+            8 => Encoding::Value64,
+            _ => Encoding::Value128,
         };
-        value.unwrap_or(if encoding == Encoding::Binary { Self::Bytes(bytes) } else { Self::Str(bytes) })
+        Self::new(bytes, fixed, format, order)
     }
 }

@@ -1,7 +1,7 @@
 //! Moving through the definitions and the values, which lie apart and are read side by side.
 
 use crate::types::Type;
-use crate::{Arity, Encoding, Error, ErrorKind, Format, MAX_DEPTH, MAX_STEPS, Value};
+use crate::{Encoding, Error, ErrorKind, MAX_DEPTH, MAX_STEPS};
 use tracemill_session::{ByteOrder, until_nul};
 
 const ENCODING: u8 = 0x1f;
@@ -48,7 +48,7 @@ impl<'a> Definitions<'a> {
     /// Reads a name. If it runs past the end of the metadata, reading the type after it fails.
     #[inline(always)]
     pub(crate) fn name(&mut self) -> &'a [u8] {
-        let name = until_nul(self.event.get(self.next..).unwrap_or_default());
+        let name = c_string(self.event.get(self.next..).unwrap_or_default());
         self.next += name.len() + 1;
         name
     }
@@ -56,20 +56,24 @@ impl<'a> Definitions<'a> {
     #[inline(always)]
     pub(crate) fn type_(&mut self) -> Result<Type, Error> {
         let start = self.next;
-        let flags = self.take::<1>()?[0];
-        let format = if flags & CHAIN != 0 { self.take::<1>()?[0] } else { 0 };
+        let flags = self.byte()?;
+        let format = if flags & CHAIN != 0 { self.byte()? } else { 0 };
         let tag = if format & CHAIN != 0 { self.number()? } else { 0 };
         let invalid = ErrorKind::InvalidDefinition.at(start);
-        let arity = match flags & (FIXED_ARRAY | VARIABLE_ARRAY) {
-            0 => Arity::Single,
-            VARIABLE_ARRAY => Arity::Variable,
-            FIXED_ARRAY => Arity::Fixed(Some(self.number()?).filter(|&len| len != 0).ok_or(invalid)?),
-            _ => return Err(invalid),
+        let len = if flags & (FIXED_ARRAY | VARIABLE_ARRAY) == 0 {
+            Type::SINGLE
+        } else if flags & FIXED_ARRAY == 0 {
+            Type::VARIABLE
+        } else if flags & VARIABLE_ARRAY == 0 {
+            Some(self.number()?).filter(|&len| len != 0).ok_or(invalid)?
+        } else {
+            return Err(invalid);
         };
+        let detail = usize::from(format & !CHAIN);
         match Encoding::from_wire(flags & ENCODING) {
-            Some(Encoding::Struct) if format & !CHAIN == 0 => Err(invalid),
-            Some(encoding) => Ok(Type { encoding, detail: format & !CHAIN, tag, arity }),
-            None => Err(ErrorKind::UnknownEncoding(flags & ENCODING).at(start)),
+            Some(Encoding::Struct) if detail == 0 => Err(invalid),
+            Some(encoding) => Ok(Type { encoding, detail, tag, len }),
+            None => Err(ErrorKind::UnknownEncoding.at(start)),
         }
     }
 
@@ -97,15 +101,18 @@ impl<'a> Definitions<'a> {
     }
 
     #[inline(always)]
-    fn number(&mut self) -> Result<u16, Error> {
-        Ok(self.order.read(self.take::<2>()?, 0).unwrap_or(0))
+    fn number(&mut self) -> Result<usize, Error> {
+        let bytes = [self.byte()?, self.byte()?];
+        Ok(self.order.read::<u16>(&bytes, 0).unwrap_or(0).into())
     }
 
     #[inline(always)]
-    fn take<const N: usize>(&mut self) -> Result<&'a [u8; N], Error> {
-        let bytes = self.event.get(self.next..self.end).and_then(<[u8]>::first_chunk);
-        self.next += N;
-        bytes.ok_or(ErrorKind::TruncatedMetadata.at(self.end))
+    fn byte(&mut self) -> Result<u8, Error> {
+        let Some(&byte) = self.event.get(self.next).filter(|_| !self.is_at_end()) else {
+            return Err(ErrorKind::TruncatedMetadata.at(self.end));
+        };
+        self.next += 1;
+        Ok(byte)
     }
 }
 
@@ -117,29 +124,19 @@ pub(crate) struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    /// Reads one value that is not a struct.
+    /// Reads the bytes of one value that is not a struct.
     #[inline(always)]
-    pub(crate) fn scalar(&mut self, encoding: Encoding, format: Format) -> Result<Value<'a>, Error> {
-        let order = self.definitions.order;
-        let (bytes, unit) = match encoding {
-            Encoding::Value8 => return Ok(Value::sized(self.take::<1>()?, format, order)),
-            Encoding::Value16 => return Ok(Value::sized(self.take::<2>()?, format, order)),
-            Encoding::Value32 => return Ok(Value::sized(self.take::<4>()?, format, order)),
-            Encoding::Value64 => return Ok(Value::sized(self.take::<8>()?, format, order)),
-            Encoding::Value128 => return Ok(Value::sized(self.take::<16>()?, format, order)),
-            _ => self.sequence(encoding)?,
-        };
-        Ok(Value::sequence(bytes, unit, encoding, format, order))
+    pub(crate) fn scalar(&mut self, encoding: Encoding) -> Result<&'a [u8], Error> {
+        match encoding.size() {
+            Some(size) => self.bytes(size, 0),
+            None => self.sequence(encoding),
+        }
     }
 
     /// Reads how many values a field has.
     #[inline(always)]
-    pub(crate) fn count(&mut self, arity: Arity) -> Result<usize, Error> {
-        Ok(match arity {
-            Arity::Single => 1,
-            Arity::Fixed(len) => len.into(),
-            Arity::Variable => self.definitions.order.read::<u16>(self.take::<2>()?, 0).unwrap_or(0).into(),
-        })
+    pub(crate) fn count(&mut self, type_: Type) -> Result<usize, Error> {
+        if type_.len == Type::VARIABLE { self.number() } else { Ok(type_.len.max(1)) }
     }
 
     /// Passes `count` values of a field that lies within `depth` structs, and the definitions of its members.
@@ -171,38 +168,39 @@ impl<'a> Walk<'a> {
             self.definitions.next = first_member;
             for _ in 0..type_.members() {
                 let Some(member) = self.definitions.member(depth, steps)? else { break };
-                let count = self.count(member.arity)?;
+                let count = self.count(member)?;
                 self.skip(member, count, depth + 1, steps)?;
             }
         }
         Ok(())
     }
 
-    /// Reads a value of no fixed size, as its bytes and the size of its units.
+    /// Reads the bytes of a value of no fixed size.
     #[inline(always)]
-    fn sequence(&mut self, encoding: Encoding) -> Result<(&'a [u8], usize), Error> {
-        let (len, unit, terminator) = match encoding {
-            Encoding::Terminated8 => (until_nul(self.rest()).len(), 1, 1),
-            Encoding::Terminated16 => (until_zero::<2>(self.rest()), 2, 2),
-            Encoding::Terminated32 => (until_zero::<4>(self.rest()), 4, 4),
-            Encoding::Counted16 => (2 * self.count(Arity::Variable)?, 2, 0),
-            Encoding::Counted32 => (4 * self.count(Arity::Variable)?, 4, 0),
-            _ => (self.count(Arity::Variable)?, 1, 0),
+    fn sequence(&mut self, encoding: Encoding) -> Result<&'a [u8], Error> {
+        let (len, terminator) = match encoding {
+            Encoding::Terminated8 => (c_string(self.rest()).len(), 1),
+            Encoding::Terminated16 => (until_zero::<2>(self.rest()), 2),
+            Encoding::Terminated32 => (until_zero::<4>(self.rest()), 4),
+            Encoding::Counted16 => (2 * self.number()?, 0),
+            Encoding::Counted32 => (4 * self.number()?, 0),
+            _ => (self.number()?, 0),
         };
-        Ok((self.bytes(len, terminator)?, unit))
+        self.bytes(len, terminator)
     }
 
     #[inline(always)]
     fn bytes(&mut self, len: usize, terminator: usize) -> Result<&'a [u8], Error> {
-        let whole = self.definitions.event.get(self.data..self.data + len + terminator);
-        let bytes = whole.and_then(|whole| whole.get(..len)).ok_or(ErrorKind::TruncatedValue.at(self.data))?;
+        let Some(bytes) = self.definitions.event.get(self.data..self.data + len + terminator) else {
+            return Err(ErrorKind::TruncatedValue.at(self.data));
+        };
         self.data += len + terminator;
-        Ok(bytes)
+        Ok(bytes.get(..len).unwrap_or(bytes))
     }
 
     #[inline(always)]
-    fn take<const N: usize>(&mut self) -> Result<&'a [u8; N], Error> {
-        self.bytes(N, 0)?.first_chunk().ok_or(ErrorKind::TruncatedValue.at(self.data))
+    fn number(&mut self) -> Result<usize, Error> {
+        Ok(self.definitions.order.read::<u16>(self.bytes(2, 0)?, 0).unwrap_or(0).into())
     }
 
     #[inline(always)]
@@ -215,4 +213,22 @@ impl<'a> Walk<'a> {
 #[inline]
 fn until_zero<const N: usize>(bytes: &[u8]) -> usize {
     N * bytes.as_chunks::<N>().0.iter().take_while(|&&unit| unit != [0; N]).count()
+}
+
+/// Like [`until_nul`], but without a loop for a string that is shorter than 8 bytes and has others after it.
+#[inline(always)]
+fn c_string(bytes: &[u8]) -> &[u8] {
+    if let Some(head) = bytes.first_chunk::<8>() {
+        let word = u64::from_le_bytes(*head);
+        let zero_bytes = word.wrapping_sub(0x0101_0101_0101_0101) & !word & 0x8080_8080_8080_8080;
+        if zero_bytes != 0 {
+            return &head[..zero_bytes.trailing_zeros() as usize / 8];
+        }
+    }
+    long_c_string(bytes)
+}
+
+#[inline(never)]
+fn long_c_string(bytes: &[u8]) -> &[u8] {
+    until_nul(bytes)
 }

@@ -56,7 +56,7 @@ fn a_malformed_header_is_refused_with_its_position() {
 #[test]
 fn a_bad_definition_ends_the_fields() {
     for (bad, kind) in [
-        (&b"b\0\x0e"[..], "UnknownEncoding(14)"),
+        (&b"b\0\x0e"[..], "UnknownEncoding"),
         (b"b\0\x62", "InvalidDefinition"),
         (b"b\0\x22\0\0", "InvalidDefinition"),
         (b"b\0\x01", "InvalidDefinition"),

@@ -83,15 +83,17 @@ fn keys_can_be_added_and_left_out() {
     let mut session = session();
     session.set_input(2, None);
     let (desc, buffer) = (desc("demo", &[]), buffer(session));
-    let item = Item::Event(Event::new(&desc, &buffer, b"\0\0\0\0").with_timestamp(5).with_cpu(1));
+    let event = Event::new(&desc, &buffer, b"\0\0\0\0").with_timestamp(5).with_cpu(1);
+    let (item, mut text) = (Item::Event(event), Vec::new());
+    Printer::new().write(&event, &mut text);
+    let text = String::from_utf8(text).unwrap();
     let mut renderer = JsonLines::new();
     let default = json!({"ts": 5, "cpu": 1, "tid": 0, "comm": "<idle>", "event": "test:demo", "fields": {}});
     assert_eq!(line(&mut renderer, item), default);
 
     let mut renderer =
         renderer.omit(JsonKey::ALL.iter().copied()).source(true).common_fields(true).text(Printer::new());
-    let changed =
-        json!({"source": 2, "event": "test:demo", "fields": {}, "common": {"common_pid": 0}, "text": "\"0\""});
+    let changed = json!({"source": 2, "event": "test:demo", "fields": {}, "common": {"common_pid": 0}, "text": text});
     assert_eq!(line(&mut renderer, item), changed);
 }
 

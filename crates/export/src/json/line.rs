@@ -56,9 +56,10 @@ static DIGITS: [[u8; 4]; 10_000] = {
     table
 };
 
+const EIGHT_DIGITS: u64 = 100_000_000;
 const ZEROS: u32 = u32::from_ne_bytes(*b"0000");
 
-/// Bytes on their way to a vector. They arrive with the next call of [`out`](Self::out).
+/// Bytes on their way to a vector. They arrive with [`out`](Self::out) or [`finish`](Self::finish).
 pub(super) struct Line<'a> {
     room: &'a mut Room,
     len: usize,
@@ -77,6 +78,12 @@ impl<'a> Line<'a> {
         hand_over(self.room, self.len, self.out);
         self.len = 0;
         self.out
+    }
+
+    /// Hands the rest to the vector.
+    #[inline(always)]
+    pub(super) fn finish(self) {
+        self.out.extend_from_slice(&self.room.0[..self.len]);
     }
 
     #[inline(always)]
@@ -102,9 +109,11 @@ impl<'a> Line<'a> {
         let len = u128::from_le_bytes(special).trailing_zeros() as usize / 8;
         let is_plain = name.get(len) == Some(&0);
         if is_plain {
-            self.bytes(b"\"");
-            self.prefix(name, len);
-            self.bytes(b"\"");
+            let room = self.reserve::<18>();
+            room[0] = b'"';
+            room[1..17].copy_from_slice(name);
+            room[1 + len] = b'"';
+            self.len += len + 2;
         }
         is_plain
     }
@@ -112,49 +121,60 @@ impl<'a> Line<'a> {
     #[inline(always)]
     pub(super) fn unsigned(&mut self, value: u64) {
         if value < 10_000 {
-            return self.leading_group(value);
+            return self.leading_group(value as u32);
         }
-        if value >= 100_000_000 {
-            let high = value / 100_000_000;
-            match high {
-                ..10_000 => self.leading_group(high),
-                10_000..100_000_000 => {
-                    self.leading_group(high / 10_000);
-                    self.group(high % 10_000);
-                }
-                _ => {
-                    self.leading_group(high / 100_000_000);
-                    self.group(high / 10_000 % 10_000);
-                    self.group(high % 10_000);
-                }
-            }
-            self.group(value / 10_000 % 10_000);
+        let (high, low) = (value / EIGHT_DIGITS, value % EIGHT_DIGITS);
+        if high == 0 {
+            return self.leading_groups(low as u32);
+        }
+        if high < EIGHT_DIGITS {
+            self.leading_groups(high as u32);
         } else {
-            self.leading_group(value / 10_000);
+            self.leading_group((high / EIGHT_DIGITS) as u32);
+            self.groups((high % EIGHT_DIGITS) as u32);
         }
-        self.group(value % 10_000);
+        self.groups(low as u32);
     }
 
+    /// Appends up to eight digits.
     #[inline(always)]
-    fn leading_group(&mut self, value: u64) {
+    fn leading_groups(&mut self, value: u32) {
+        if value < 10_000 {
+            return self.leading_group(value);
+        }
+        self.leading_group(value / 10_000);
+        self.bytes(&DIGITS[(value % 10_000) as usize]);
+    }
+
+    /// Appends up to four digits.
+    #[inline(always)]
+    fn leading_group(&mut self, value: u32) {
         let digits = u32::from_le_bytes(DIGITS[value as usize]);
-        let zero_bits = (digits ^ ZEROS | 1 << 24).trailing_zeros() & 24;
+        let zero_bits = ((digits ^ ZEROS) | 1 << 24).trailing_zeros() & 24;
         self.prefix(&(digits >> zero_bits).to_le_bytes(), 4 - zero_bits as usize / 8);
     }
 
+    /// Appends exactly eight digits.
     #[inline(always)]
-    fn group(&mut self, value: u64) {
-        self.bytes(&DIGITS[value as usize]);
+    fn groups(&mut self, value: u32) {
+        self.bytes(&DIGITS[(value / 10_000) as usize]);
+        self.bytes(&DIGITS[(value % 10_000) as usize]);
     }
 
     #[inline(always)]
     fn prefix<const N: usize>(&mut self, bytes: &[u8; N], len: usize) {
+        self.reserve::<N>().copy_from_slice(bytes);
+        self.len += len;
+    }
+
+    /// The next `N` bytes of the room.
+    #[inline(always)]
+    fn reserve<const N: usize>(&mut self) -> &mut [u8] {
         if self.len > Room::SIZE - N {
             overflow();
             self.out();
         }
-        self.room.0[self.len..self.len + N].copy_from_slice(bytes);
-        self.len += len;
+        &mut self.room.0[self.len..self.len + N]
     }
 }
 

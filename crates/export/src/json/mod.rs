@@ -121,7 +121,7 @@ impl JsonLines {
             value::string(message.as_bytes(), line.out());
         }
         line.bytes(b"}\n");
-        line.out();
+        line.finish();
     }
 
     #[inline(never)]

@@ -57,7 +57,7 @@ impl Template {
             let mut room = Room::default();
             let mut line = Line::new(&mut room, out);
             common.write(event, fault, &mut line);
-            line.out();
+            line.finish();
         }
     }
 }
