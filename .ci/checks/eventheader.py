@@ -228,10 +228,12 @@ def emitted_plain(i: int) -> Emitted:
     """One round of `user` in capture/x86-64/wl.c."""
     numbers = [200 + i, -i, 60000 + i, -300 * i, 4000000000 + i, -70000 * i, 2**64 - 1 - i, -(2**63) + i]
     message = f"message {i} hé"
+    # The format declares the struct as a signed field of eight bytes.
+    (point,) = struct.unpack("<q", struct.pack("<ii", i, -i))
     return [
         ("plain_scalars", dict(zip("abcdefgh", numbers)) | {"tag": f"t{i}"}, {}),
         ("plain_strings", {"n": i, "msg": message, "other": "" if i % 2 else "two"}, {}),
-        ("plain_struct", {"pt": int.from_bytes(struct.pack("<ii", i, -i), "little"), "text": message}, {}),
+        ("plain_struct", {"pt": point, "text": message}, {}),
         ("plain_empty", {}, {}),
     ]
 
