@@ -14,6 +14,9 @@ pub(crate) struct Args {
     /// Print one JSON object for each event
     #[arg(long)]
     json: bool,
+    /// Add the kernel's text to each JSON object
+    #[arg(long, requires = "json")]
+    text: bool,
     /// Print each field as name=value, in place of the kernel's text
     #[arg(long, conflicts_with = "json")]
     raw: bool,
@@ -43,7 +46,8 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Outcome> {
     }
     let mut is_damaged = false;
     if args.json {
-        trace.render(args.json_args.renderer().wall_time(args.wall), io::stdout().lock())?;
+        let lines = args.json_args.renderer().wall_time(args.wall).source(trace.inputs().len() > 1);
+        trace.render(if args.text { lines.text(printer(&trace)) } else { lines }, io::stdout().lock())?;
     } else {
         is_damaged = !print_latency_texts(&trace)?;
         let lines = TextLines::new().printer(printer(&trace).raw(args.raw)).nanoseconds(args.ns).wall_time(args.wall);
@@ -56,7 +60,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Outcome> {
 
 fn printer(trace: &Trace) -> Printer {
     let inputs = trace.inputs().iter().enumerate();
-    inputs.fold(Printer::new(), |printer, (index, input)| printer.with_formats(index, input.formats()))
+    inputs.fold(tracemill::printer(), |printer, (index, input)| printer.with_formats(index, input.formats()))
 }
 
 fn buffers_with_events(input: &Input) -> usize {

@@ -7,6 +7,8 @@ use tracemill_session::Symbol;
 
 /// An address that is further than this from the symbol before it lies outside the kernel's image and modules.
 const MAX_OFFSET: u64 = 1 << 20;
+/// The smallest page. A module's code is a whole number of them.
+const PAGE: u64 = 4096;
 /// What stands on a stack for the caller of a function that has a return probe.
 const RETURN_TRAMPOLINES: [&[u8]; 3] = [b"arch_rethook_trampoline", b"__kretprobe_trampoline", b"kretprobe_trampoline"];
 
@@ -36,15 +38,20 @@ pub(crate) fn write(address: u64, style: Style, session: &Session, out: &mut Vec
         out.extend_from_slice(b"0x");
         return emit::hex(address, if style == Style::Traced { 8 } else { 1 }, out);
     };
+    if is_doubtful(address, &symbol) {
+        return text::unknown_number(address, out);
+    }
     if is_traced && symbol.address == address && RETURN_TRAMPOLINES.contains(&symbol.name) {
         return out.extend_from_slice(b"[unknown/kretprobe'd]");
     }
+    // A BPF program is listed as if in a module, but has none, and a size of its own.
+    let is_bpf = symbol.module == Some(b"bpf");
     emit::escaped(symbol.name, out);
     if !matches!(style, Style::Name | Style::Traced) {
         out.extend_from_slice(b"+0x");
         emit::hex(address.wrapping_sub(symbol.address), 1, out);
         out.push(b'/');
-        match symbol.size {
+        match symbol.size.filter(|_| !is_bpf) {
             Some(size) => {
                 out.extend_from_slice(b"0x");
                 emit::hex(size, 1, out);
@@ -52,20 +59,24 @@ pub(crate) fn write(address: u64, style: Style, session: &Session, out: &mut Vec
             None => text::unknown(out),
         }
     }
-    if let Some(module) = symbol.module.filter(|module| style != Style::Traced && !is_pseudo_module(module)) {
+    if let Some(module) = symbol.module.filter(|_| style != Style::Traced && !is_bpf) {
         out.extend_from_slice(b" [");
         emit::escaped(module, out);
         out.push(b']');
     }
 }
 
+/// The symbol that the kernel would name for `address`.
 pub(crate) fn find(address: u64, session: &Session) -> Option<Symbol<'_>> {
-    session.symbols().find(address).filter(|symbol| address - symbol.address < MAX_OFFSET && symbol.name != b"_end")
+    let symbol = session.symbols().find(address)?;
+    // /proc/kallsyms lists the pages of kprobes' instructions, which no look-up knows.
+    let is_listed_only = symbol.name == b"_end" || symbol.module == Some(b"__builtin__kprobes");
+    (address - symbol.address < MAX_OFFSET && !is_listed_only).then_some(symbol)
 }
 
-/// /proc/kallsyms lists BPF programs under a module that `bpf_address_lookup` does not name.
-fn is_pseudo_module(module: &[u8]) -> bool {
-    module == b"bpf"
+/// Whether `address` may lie past the end of `symbol`, in code that was freed or a module that was removed.
+fn is_doubtful(address: u64, symbol: &Symbol<'_>) -> bool {
+    symbol.size.is_none() && address / PAGE != symbol.address / PAGE
 }
 
 /// A 64-bit kernel has the upper half of the address space, except on s390, where it has a space of its own.

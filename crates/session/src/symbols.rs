@@ -1,6 +1,6 @@
 //! Kernel symbols by address.
 
-use alloc::vec::Vec;
+use alloc::{collections::BTreeMap, vec::Vec};
 use core::fmt;
 
 /// A kernel symbol.
@@ -9,7 +9,10 @@ use core::fmt;
 pub struct Symbol<'a> {
     /// Where it starts.
     pub address: u64,
-    /// The distance to the next symbol, which is what the kernel reports as the size. `None` for the last one.
+    /// The distance to the next symbol, which is what the kernel reports as the size.
+    ///
+    /// `None` for the last one, and in a module from its last function on: there the kernel measures to the end of the
+    /// module's code, which no symbol marks.
     pub size: Option<u64>,
     /// The type letter, as `nm` shows it.
     pub kind: u8,
@@ -25,6 +28,8 @@ pub struct Symbols {
     entries: Vec<Entry>,
     /// Each symbol's name, followed by its module's.
     names: Vec<u8>,
+    /// Where the last function of each module starts.
+    last_functions: BTreeMap<Vec<u8>, u64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -72,13 +77,11 @@ impl Symbols {
 
     fn symbol(&self, entry: &Entry, next: Option<&Entry>) -> Option<Symbol<'_>> {
         let (name, rest) = self.names.get(entry.name_start as usize..)?.split_at_checked(entry.name_len.into())?;
-        Some(Symbol {
-            address: entry.address,
-            size: next.map(|next| next.address - entry.address),
-            kind: entry.kind,
-            name,
-            module: rest.get(..entry.module_len.into()).filter(|module| !module.is_empty()),
-        })
+        let module = rest.get(..entry.module_len.into()).filter(|module| !module.is_empty());
+        let is_bounded =
+            module.and_then(|module| self.last_functions.get(module)).is_none_or(|&last| entry.address < last);
+        let size = next.filter(|_| is_bounded).map(|next| next.address - entry.address);
+        Some(Symbol { address: entry.address, size, kind: entry.kind, name, module })
     }
 }
 
@@ -95,7 +98,7 @@ pub struct SymbolsBuilder(Symbols);
 impl SymbolsBuilder {
     /// Adds a symbol, unless its name or module is far longer than the kernel allows (512 and 56 bytes).
     pub fn push(&mut self, address: u64, kind: u8, name: &[u8], module: Option<&[u8]>) {
-        let Symbols { entries, names } = &mut self.0;
+        let Symbols { entries, names, last_functions } = &mut self.0;
         let module = module.unwrap_or_default();
         if let (Ok(name_start), Ok(name_len), Ok(module_len)) =
             (names.len().try_into(), name.len().try_into(), module.len().try_into())
@@ -103,6 +106,12 @@ impl SymbolsBuilder {
             entries.push(Entry { address, name_start, name_len, module_len, kind });
             names.extend_from_slice(name);
             names.extend_from_slice(module);
+            if !module.is_empty() && matches!(kind, b't' | b'T') {
+                match last_functions.get_mut(module) {
+                    Some(last) => *last = address.max(*last),
+                    None => _ = last_functions.insert(module.into(), address),
+                }
+            }
         }
     }
 
@@ -116,6 +125,16 @@ impl SymbolsBuilder {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn sizes_in_a_module_end_with_its_last_function() {
+        let mut builder = Symbols::builder();
+        for (address, kind) in [(0x100, b'd'), (0x200, b't'), (0x280, b't'), (0x400, b'r'), (0x440, b'r')] {
+            builder.push(address, kind, b"name", Some(b"xfs"));
+        }
+        let sizes: Vec<_> = builder.build().iter().map(|symbol| symbol.size).collect();
+        assert_eq!(sizes, [Some(0x100), Some(0x80), None, None, None]);
+    }
 
     #[test]
     fn the_first_alias_wins_and_reaches_to_the_next_address() {

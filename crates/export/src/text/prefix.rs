@@ -34,7 +34,9 @@ struct Context {
 struct Key {
     /// The task's id, the CPU, the flags and the preemption count.
     numbers: u64,
-    comm_len: usize,
+    /// What the flags mean depends on the input's kernel.
+    input: u32,
+    comm_len: u32,
     /// The start and the end of the task's name, which between them cover it.
     comm: [u64; 2],
 }
@@ -49,7 +51,8 @@ impl Key {
             (_, Some((start, end))) => [start, end].map(|bytes| u32::from_ne_bytes(*bytes).into()),
             _ => [comm.iter().fold(0, |bytes, &byte| bytes << 8 | u64::from(byte)), 0],
         };
-        (comm.len() <= COMM_LEN).then_some(Self { numbers, comm_len: comm.len(), comm: ends })
+        let (input, comm_len) = (event.session().input() as u32, comm.len() as u32);
+        (comm.len() <= COMM_LEN).then_some(Self { numbers, input, comm_len, comm: ends })
     }
 
     #[inline]
@@ -162,19 +165,6 @@ fn write_context(event: &Event<'_>, comm: &[u8], out: &mut Vec<u8>) {
         None => out.extend_from_slice(b"<?>"),
     }
     out.extend_from_slice(b"] ");
-    out.extend_from_slice(&event.flags().zip(event.preempt_count()).map_or(*b"<?>  ", status));
+    out.extend_from_slice(&tracemill_print_fmt::status(event).unwrap_or(*b"<?>  "));
     out.push(b' ');
-}
-
-/// The five characters of `trace_print_lat_fmt`.
-fn status((flags, preempt_count): (u8, u8)) -> [u8; 5] {
-    let bits = |masks: &[u8]| masks.iter().fold(0, |index, mask| index << 1 | usize::from(flags & mask != 0));
-    let depth = |depth: u8| b".123456789abcdef"[usize::from(depth)];
-    [
-        b".dbD"[bits(&[0x80, 0x01])],
-        b".nlbpNLB"[bits(&[0x20, 0x02, 0x04])],
-        b".shHzzZZ"[bits(&[0x40, 0x08, 0x10])],
-        depth(preempt_count & 15),
-        depth(preempt_count >> 4),
-    ]
 }
