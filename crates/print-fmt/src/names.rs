@@ -2,7 +2,6 @@
 
 use crate::text;
 use alloc::vec::Vec;
-use tracemill_decode::emit;
 
 /// Numbers and their names, ready to print.
 #[derive(Debug)]
@@ -38,11 +37,6 @@ impl Names {
     }
 
     fn write_unnamed(&self, value: u64, out: &mut Vec<u8>) {
-        if self.complete {
-            out.extend_from_slice(b"0x");
-            emit::hex(value, 1, out);
-        } else {
-            text::unknown_number(value, out);
-        }
+        if self.complete { text::hex_number(value, out) } else { text::unknown_number(value, out) }
     }
 }

@@ -99,7 +99,7 @@ mod tests {
     proptest! {
         #[test]
         fn a_slot_reads_what_is_there(
-            payload in prop::collection::vec(any::<u8>(), 0..20), offset in 0..20usize, log in 0..4, signed: bool, big: bool,
+            payload in prop::collection::vec(any::<u8>(), 0..20), offset in 0..20usize, log in 0..4usize, signed: bool, big: bool,
         ) {
             let order = if big { ByteOrder::Big } else { ByteOrder::Little };
             let slot = Slot::new(offset, IntType::new(1 << log, signed).unwrap(), order);

@@ -1,6 +1,6 @@
 //! Code addresses by name, as in kernel/kallsyms.c.
 
-use crate::text;
+use crate::{kernel, text};
 use alloc::vec::Vec;
 use tracemill_decode::{LongSize, Session, emit};
 use tracemill_session::Symbol;
@@ -51,11 +51,8 @@ pub(crate) fn write(address: u64, style: Style, session: &Session, out: &mut Vec
         out.extend_from_slice(b"+0x");
         emit::hex(address.wrapping_sub(symbol.address), 1, out);
         out.push(b'/');
-        match symbol.size.filter(|_| !is_bpf) {
-            Some(size) => {
-                out.extend_from_slice(b"0x");
-                emit::hex(size, 1, out);
-            }
+        match symbol.size.filter(|_| !is_bpf && !is_mismeasured(&symbol, session)) {
+            Some(size) => text::hex_number(size, out),
             None => text::unknown(out),
         }
     }
@@ -72,6 +69,11 @@ pub(crate) fn find(address: u64, session: &Session) -> Option<Symbol<'_>> {
     // /proc/kallsyms lists the pages of kprobes' instructions, which no look-up knows.
     let is_listed_only = symbol.name == b"_end" || symbol.module == Some(b"__builtin__kprobes");
     (address - symbol.address < MAX_OFFSET && !is_listed_only).then_some(symbol)
+}
+
+/// Linux 6.1 measures a module's data to the end of the module's code, which no symbol marks. Linux 6.12 does not.
+fn is_mismeasured(symbol: &Symbol<'_>, session: &Session) -> bool {
+    symbol.module.is_some() && !matches!(symbol.kind, b't' | b'T' | b'w' | b'W') && kernel::is_before(session, (6, 12))
 }
 
 /// Whether `address` may lie past the end of `symbol`, in code that was freed or a module that was removed.

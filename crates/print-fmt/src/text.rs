@@ -17,6 +17,12 @@ pub(crate) fn unknown_number(value: u64, out: &mut Vec<u8>) {
     out.push(b'>');
 }
 
+/// Appends `value` as `0x%lx` does.
+pub(crate) fn hex_number(value: u64, out: &mut Vec<u8>) {
+    out.extend_from_slice(b"0x");
+    emit::hex(value, 1, out);
+}
+
 /// Appends text of the kernel's own, in which tabs and newlines stay. Other control characters are escaped.
 pub(crate) fn literal(text: &[u8], out: &mut Vec<u8>) {
     for part in text.split_inclusive(|byte| matches!(byte, b'\t' | b'\n')) {

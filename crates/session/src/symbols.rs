@@ -11,8 +11,8 @@ pub struct Symbol<'a> {
     pub address: u64,
     /// The distance to the next symbol, which is what the kernel reports as the size.
     ///
-    /// `None` for the last one, and in a module from its last function on: there the kernel measures to the end of the
-    /// module's code, which no symbol marks.
+    /// `None` for the last one, and for a module's last function: there the kernel measures to the end of the module's
+    /// code, which no symbol marks.
     pub size: Option<u64>,
     /// The type letter, as `nm` shows it.
     pub kind: u8,
@@ -78,8 +78,7 @@ impl Symbols {
     fn symbol(&self, entry: &Entry, next: Option<&Entry>) -> Option<Symbol<'_>> {
         let (name, rest) = self.names.get(entry.name_start as usize..)?.split_at_checked(entry.name_len.into())?;
         let module = rest.get(..entry.module_len.into()).filter(|module| !module.is_empty());
-        let is_bounded =
-            module.and_then(|module| self.last_functions.get(module)).is_none_or(|&last| entry.address < last);
+        let is_bounded = module.and_then(|module| self.last_functions.get(module)) != Some(&entry.address);
         let size = next.filter(|_| is_bounded).map(|next| next.address - entry.address);
         Some(Symbol { address: entry.address, size, kind: entry.kind, name, module })
     }
@@ -127,13 +126,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn sizes_in_a_module_end_with_its_last_function() {
+    fn the_last_function_of_a_module_has_no_size() {
         let mut builder = Symbols::builder();
         for (address, kind) in [(0x100, b'd'), (0x200, b't'), (0x280, b't'), (0x400, b'r'), (0x440, b'r')] {
             builder.push(address, kind, b"name", Some(b"xfs"));
         }
         let sizes: Vec<_> = builder.build().iter().map(|symbol| symbol.size).collect();
-        assert_eq!(sizes, [Some(0x100), Some(0x80), None, None, None]);
+        assert_eq!(sizes, [Some(0x100), Some(0x80), None, Some(0x40), None]);
     }
 
     #[test]

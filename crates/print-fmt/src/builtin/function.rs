@@ -8,6 +8,7 @@ use crate::{Constants, compile::Target, error::Result, expr::int_type, printf::n
 use alloc::{collections::BTreeMap, vec::Vec};
 use tracefs_format::Field;
 use tracemill_decode::{Session, emit};
+use tracemill_session::Symbol;
 
 #[derive(Clone, Debug)]
 pub(crate) struct FunctionTrace {
@@ -41,17 +42,22 @@ impl FunctionTrace {
         let values = from(self.arguments);
         if values.len() != 0 {
             out.push(b'(');
-            match from(self.ip).next().and_then(|ip| self.prototype(ip, record.session, constants?)) {
+            let symbol = from(self.ip).next().and_then(|ip| symbol::find(ip, record.session));
+            match symbol
+                .zip(constants)
+                .and_then(|(symbol, constants)| self.prototype(symbol, record.session, constants))
+            {
                 Some(parameters) => write_named(parameters, values, record.session, out),
-                None => text::join(values, b", ", out, hex),
+                // The kernel shows nothing for a function that its BTF lacks, such as `dput.part.0`.
+                None if symbol.is_some_and(|symbol| symbol.name.contains(&b'.')) => {}
+                None => text::join(values, b", ", out, text::unknown_number),
             }
             out.push(b')');
         }
         self.parent.write(record, memo, out);
     }
 
-    fn prototype(&mut self, ip: u64, session: &Session, constants: &dyn Constants) -> Option<&[Parameter]> {
-        let symbol = symbol::find(ip, session)?;
+    fn prototype(&mut self, symbol: Symbol<'_>, session: &Session, constants: &dyn Constants) -> Option<&[Parameter]> {
         let ask = || constants.parameters(session, str::from_utf8(symbol.name).ok()?);
         self.prototypes.entry(symbol.address).or_insert_with(ask).as_deref()
     }
@@ -69,7 +75,7 @@ fn write_named(parameters: &[Parameter], mut values: impl Iterator<Item = u64>, 
         out.push(b'=');
         let signed = convert(value, int_type(long, true)) as i64;
         match &parameter.shown {
-            Shown::Hexadecimal => hex(value, out),
+            Shown::Hexadecimal => text::hex_number(value, out),
             Shown::Decimal => emit::signed(signed, out),
             Shown::Enum(enumerators) => {
                 emit::signed(signed, out);
@@ -89,9 +95,4 @@ fn write_named(parameters: &[Parameter], mut values: impl Iterator<Item = u64>, 
             }
         }
     }
-}
-
-fn hex(value: u64, out: &mut Vec<u8>) {
-    out.extend_from_slice(b"0x");
-    emit::hex(value, 1, out);
 }

@@ -2,13 +2,14 @@
 
 mod definitions;
 mod dump;
+mod fixed;
 mod ftrace;
 mod nvme;
 mod scsi;
 
 pub(crate) use definitions::definition;
+pub(crate) use fixed::constant;
 pub(crate) use ftrace::{kernel_frame, user_frame};
-pub(crate) use nvme::constant;
 
 use crate::symbol::{self, Style};
 use crate::{expr::Expr, record::Record};

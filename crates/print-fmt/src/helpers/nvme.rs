@@ -6,35 +6,6 @@ use super::Arguments;
 use crate::{printf::numbers, text};
 use alloc::vec::Vec;
 
-/// The enumerators that formats leave open, by prefix. They are in a module's BTF, which no trace carries.
-#[rustfmt::skip]
-const OPCODES: [(&str, &[(&str, u8)]); 3] = [
-    ("nvme_cmd_", &[
-        ("flush", 0x00), ("write", 0x01), ("read", 0x02), ("write_uncor", 0x04), ("compare", 0x05),
-        ("write_zeroes", 0x08), ("dsm", 0x09), ("verify", 0x0c), ("resv_register", 0x0d), ("resv_report", 0x0e),
-        ("resv_acquire", 0x11), ("io_mgmt_recv", 0x12), ("resv_release", 0x15), ("zone_mgmt_send", 0x79),
-        ("zone_mgmt_recv", 0x7a), ("zone_append", 0x7d),
-    ]),
-    ("nvme_admin_", &[
-        ("delete_sq", 0x00), ("create_sq", 0x01), ("get_log_page", 0x02), ("delete_cq", 0x04), ("create_cq", 0x05),
-        ("identify", 0x06), ("abort_cmd", 0x08), ("set_features", 0x09), ("get_features", 0x0a),
-        ("async_event", 0x0c), ("ns_mgmt", 0x0d), ("activate_fw", 0x10), ("download_fw", 0x11),
-        ("dev_self_test", 0x14), ("ns_attach", 0x15), ("keep_alive", 0x18), ("directive_send", 0x19),
-        ("directive_recv", 0x1a), ("virtual_mgmt", 0x1c), ("nvme_mi_send", 0x1d), ("nvme_mi_recv", 0x1e),
-        ("dbbuf", 0x7c), ("format_nvm", 0x80), ("security_send", 0x81), ("security_recv", 0x82),
-        ("sanitize_nvm", 0x84), ("get_lba_status", 0x86),
-    ]),
-    ("nvme_fabrics_", &[
-        ("command", 0x7f), ("type_property_set", 0x00), ("type_connect", 0x01), ("type_property_get", 0x04),
-        ("type_auth_send", 0x05), ("type_auth_receive", 0x06),
-    ]),
-];
-
-pub(crate) fn constant(name: &str) -> Option<i64> {
-    let (name, opcodes) = OPCODES.iter().find_map(|(prefix, opcodes)| Some((name.strip_prefix(prefix)?, opcodes)))?;
-    opcodes.iter().find(|opcode| opcode.0 == name).map(|opcode| opcode.1.into())
-}
-
 /// A format, and the offset and size in command dwords 10 to 15 of each number in it.
 type Layout = (&'static str, &'static [(usize, usize)]);
 
