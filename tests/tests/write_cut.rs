@@ -156,6 +156,19 @@ fn a_format_whose_id_is_taken_keeps_its_meaning() {
 }
 
 #[test]
+fn a_clock_without_a_name_still_counts_ticks() {
+    let desc = EventDesc::builder().format_id(7).build(&Context::new());
+    let buffer = Buffer::new(Session::new(ByteOrder::Little, LongSize::Eight), None, Clock::of_ticks());
+    let item = Item::Event(Event::new(&desc, &buffer, &[0; 8]).with_timestamp(1).with_cpu(0));
+    let [v6, v7, mut perf] = Cut::all();
+    assert!(perf.push(&item).is_err());
+    for mut cut in [v6, v7] {
+        cut.push(&item).unwrap();
+        assert!(Trace::from_bytes(cut.finish()).unwrap().buffers()[0].clock().counts_ticks());
+    }
+}
+
+#[test]
 fn what_a_file_cannot_say_is_refused() {
     let context = Context::new();
     let tracepoint = EventDesc::builder().format_id(7).build(&context);

@@ -28,8 +28,8 @@ pub enum Error {
     #[error("{0}")]
     Conflict(#[from] tracefs_format::Conflict),
     /// The timestamps are not nanoseconds.
-    #[error("a perf.data counts nanoseconds, and the clock {0} counts ticks")]
-    Ticks(tracemill_session::ClockId),
+    #[error("a perf.data counts nanoseconds, and the input's clock counts ticks")]
+    Ticks,
     /// The file would go past a limit of the format or of its readers.
     #[error("{what} is {value}, past the limit of {limit}")]
     Limit {

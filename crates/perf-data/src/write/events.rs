@@ -135,8 +135,8 @@ impl<W: Write + Seek> EventWriter<W> {
     /// Checks that an item of `buffer` can join the file, and gives the fields that say where and when it was.
     fn place(&mut self, buffer: &Buffer, time: Option<u64>, cpu: Option<u32>) -> Result<SampleFields<'static>, Error> {
         let clock = *buffer.clock();
-        if let Some(id) = clock.id().filter(|_| clock.counts_ticks()) {
-            return Err(Error::Ticks(id));
+        if clock.counts_ticks() {
+            return Err(Error::Ticks);
         }
         self.excerpt.keep_session(buffer.session())?;
         self.writer.header.order = buffer.session().byte_order();

@@ -174,7 +174,8 @@ impl<W: Write + Seek> EventWriter<W> {
         let add = |target: &Target| {
             let id =
                 target.clock.id().filter(|id| !(matches!(id, ClockId::Posix(_)) || has_ticks && target.is_converted()));
-            let name = id.map(|id| id.to_string());
+            // A file says that a clock counts ticks by its name alone.
+            let name = id.or(target.clock.counts_ticks().then_some(ClockId::Counter)).map(|id| id.to_string());
             header.add_buffer(target.instance.as_deref(), name.as_deref(), header.layout.page_size())
         };
         self.targets.iter().map(add).collect()

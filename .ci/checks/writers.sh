@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# What we write, as trace-cmd, perf and we ourselves read it. Arguments are globs that choose cases of the corpus.
+set -euo pipefail
+. .ci/lib.sh
+
+tools=${TRACEMILL_TOOLS:-target/tools}
+if [ ! -x "$tools/bin/perf" ] || [ ! -x "$tools/bin/trace-cmd" ]; then
+    install_packages mmdebstrap
+    ../shared/tools/reference-tools.sh "$tools"
+fi
+cargo build --quiet --package perf-data --example copy
+
+python3 .ci/checks/writers.py --tracemill "$TRACEMILL" --copy target/debug/examples/copy --tools "$tools/bin" "$@"
