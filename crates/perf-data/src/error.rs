@@ -24,8 +24,11 @@ pub enum ErrorKind {
     /// The file ends too soon.
     #[error("the file ends inside {0}")]
     Truncated(&'static str),
+    /// The file ends before its records do, and so has lost the features that follow them.
+    #[error("the file ends inside its records, and so before its formats; `--formats` can supply them")]
+    FeaturesCutOff,
     /// The header was never completed, and the features were never written.
-    #[error("perf was stopped before it finished the file, which so has no formats; `--formats` can supply them")]
+    #[error("perf was stopped before it finished the file and wrote its formats; `--formats` can supply them")]
     Unfinished,
     /// One of the [`limits`](crate::limits) is passed.
     #[error("past the limit of {0} {1}")]
@@ -61,7 +64,7 @@ impl From<Error> for Damage {
         let kind = match error.kind {
             ErrorKind::Io(ref cause) if cause.kind() == io::ErrorKind::UnexpectedEof => DamageKind::Truncated,
             ErrorKind::Io(_) | ErrorKind::Consumed => DamageKind::Unreadable,
-            ErrorKind::Truncated(_) | ErrorKind::Unfinished => DamageKind::Truncated,
+            ErrorKind::Truncated(_) | ErrorKind::FeaturesCutOff | ErrorKind::Unfinished => DamageKind::Truncated,
             ErrorKind::Limit(..) => DamageKind::Limit,
             _ => DamageKind::Corrupt,
         };

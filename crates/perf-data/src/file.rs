@@ -185,7 +185,7 @@ impl PerfData {
         match ending {
             Ending::Stated => file.locate_features(storage, header),
             Ending::Unfinished => file.damage.push(ErrorKind::Unfinished.at(storage.len()).into()),
-            _ => file.damage.push(ErrorKind::Truncated("its records").at(storage.len()).into()),
+            _ => file.damage.push(ErrorKind::FeaturesCutOff.at(storage.len()).into()),
         }
         file.index_attrs()?;
 

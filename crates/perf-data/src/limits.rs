@@ -20,3 +20,6 @@ pub const MAX_EXPANSION: u64 = 2048;
 
 /// The bytes that a file's compressed records may expand to, however small they are.
 pub const FREE_EXPANSION: u64 = 64 << 20;
+
+/// The most bytes of a task's name that are kept, without an error. The kernel gives 15, simpleperf a command line.
+pub const MAX_COMM_LEN: usize = 128;

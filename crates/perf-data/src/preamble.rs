@@ -37,8 +37,8 @@ impl Preamble {
                     self.attrs.push(*entry);
                     continue;
                 }
-                Step::Damage(_) | Step::Idle => continue,
-                Step::Compressed(_) | Step::End(_) => return,
+                Step::Damage(_) => continue,
+                Step::Compressed(_) | Step::Idle | Step::End(_) => return,
             };
             let record = reader.record(&frame);
             match record.header().kind {

@@ -6,7 +6,7 @@ use super::scan::{Pending, SEGMENT_SIZE, Scanner, Segment};
 use super::watermark::MARGIN;
 use crate::layouts::Layouts;
 use crate::stream::{Part, Reader};
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 /// One segment.
@@ -77,9 +77,9 @@ fn in_file_order_if_it_fits(segments: Vec<(Entry, u64)>, can_jump: bool) -> Vec<
         due = due.min(entry.due);
         entry.due = due;
     }
-    let held_during =
-        |index: usize, latest| -> Range<usize> { index..ordered.partition_point(|entry| entry.due < latest) };
-    let held = segments.iter().enumerate().map(|(index, &(_, latest))| held_during(index, latest));
+    // A segment is held until one is read that is not due before its latest time.
+    let held =
+        (0..).zip(&segments).map(|(index, &(_, latest))| index..ordered.partition_point(|entry| entry.due < latest));
     let mut changes = vec![0isize; segments.len() + 1];
     for range in held.filter(|range| !range.is_empty()) {
         changes[range.start] += 1;

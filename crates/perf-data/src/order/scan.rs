@@ -3,6 +3,7 @@
 use super::tasks::{self, UNKNOWN};
 use super::watermark::Rounds;
 use crate::layouts::Layouts;
+use crate::limits::MAX_COMM_LEN;
 use crate::stream::{READABLE_PAST_END, RawRecord, Reader, Step};
 use crate::{AttrEntry, ErrorKind};
 use perf_abi::{Record, RecordHeader, RecordType, SampleId, SampleLayout};
@@ -18,6 +19,8 @@ use zerocopy::{BigEndian, LittleEndian, U16, U32, U64};
 pub(super) const SEGMENT_SIZE: usize = 124 << 10;
 pub(super) const OFFSET_BITS: u32 = 18;
 
+/// Enough for the rest of nearly any segment's last record.
+const READ_PAST_SEGMENT: usize = 2048;
 /// How long a segment waits for more of a pipe.
 const PATIENCE: Duration = Duration::from_millis(25);
 /// The most CPUs that Linux supports.
@@ -61,11 +64,12 @@ pub(super) enum Aside {
 /// What one segment holds.
 #[derive(Debug, Default)]
 pub(super) struct Segment {
-    /// The samples' bytes. Without a block they are not kept.
+    /// The samples' bytes. It is `None` while the reader has it, or if they are not wanted.
     pub(super) block: Option<Block>,
     /// What [`Pending::place`] is for the start of the block.
     pub(super) base: u32,
-    pub(super) len: usize,
+    /// Where in the block the next sample goes.
+    len: usize,
     pub(super) pending: Vec<Pending>,
     pub(super) asides: Vec<(u64, Aside)>,
     pub(super) new_attrs: Vec<AttrEntry>,
@@ -78,18 +82,26 @@ pub(super) struct Segment {
 }
 
 impl Segment {
-    fn clear(&mut self) {
+    pub(super) fn clear(&mut self) {
         self.pending.clear();
         self.asides.clear();
         self.new_attrs.clear();
         (self.len, self.latest, self.is_last, self.cut) = (0, 0, false, None);
     }
 
+    /// Notes that the next record lies at `place` in the block that `reader` borrowed, or else takes the block back.
+    fn follow(&mut self, reader: &mut Reader, place: Option<usize>) {
+        match place {
+            Some(place) => self.len = place,
+            None => self.block = self.block.take().or_else(|| reader.give_back()),
+        }
+    }
+
     fn keep(&mut self, bytes: &[u8]) {
         let range = self.len..self.len + bytes.len();
         self.len = range.end;
         if let Some(block) = &mut self.block {
-            block.resize(range.end.max(SEGMENT_SIZE + 4096));
+            block.resize(range.end.max(SEGMENT_SIZE + 2 * 4096));
             block[range].copy_from_slice(bytes);
         }
     }
@@ -130,7 +142,9 @@ impl Scanner {
     pub(super) fn scan(&mut self, reader: &mut Reader, segment: &mut Segment) {
         segment.clear();
         let (end, mut patience) = (reader.position().saturating_add(SEGMENT_SIZE as u64), PATIENCE);
+        reader.borrow(&mut segment.block, SEGMENT_SIZE + READ_PAST_SEGMENT);
         loop {
+            segment.follow(reader, reader.place_in_borrowed());
             let room = end.saturating_sub(reader.position()) as usize;
             let taken = match reader.layouts().order {
                 ByteOrder::Little => {
@@ -143,7 +157,10 @@ impl Scanner {
                 break;
             }
             match reader.step(&mut patience) {
-                Step::Record(frame) => self.take_record(reader.record(&frame), segment),
+                Step::Record(frame) => {
+                    segment.follow(reader, reader.place_in_borrowed().map(|_| frame.start()));
+                    self.take_record(reader.record(&frame), segment);
+                }
                 Step::Attr(_, entry) => {
                     self.count(RecordType::ATTR, 1);
                     segment.new_attrs.push(*entry);
@@ -157,6 +174,7 @@ impl Scanner {
                 }
             }
         }
+        segment.follow(reader, None);
         segment.waited = PATIENCE - patience;
     }
 
@@ -275,6 +293,7 @@ impl Scanner {
                 segment.keep(raw.bytes());
             }
             Record::Comm { pid, tid, name, .. } => {
+                let name = name.get(..MAX_COMM_LEN).unwrap_or(name);
                 self.set_aside(id.time, Aside::Named(Task::new(tid, Some(pid), Some(name))), segment);
             }
             Record::Fork(task) => {

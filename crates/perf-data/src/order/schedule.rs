@@ -65,11 +65,13 @@ impl Schedule {
         match &mut self.plan {
             Plan::FileOrder if segment.is_last => self.current += 1,
             Plan::Indexed(entries) => {
-                if let Some(entry) =
-                    std::iter::from_fn(|| entries.pop()).find(|entry| entry.needed_until >= wanted_from)
-                {
-                    (self.current, start) = (entry.part, Some(entry.start));
-                }
+                let Some(entry) = std::iter::from_fn(|| entries.pop()).find(|entry| entry.needed_until >= wanted_from)
+                else {
+                    segment.clear();
+                    self.is_done = true;
+                    return Some(u64::MAX);
+                };
+                (self.current, start) = (entry.part, Some(entry.start));
             }
             _ => {}
         }
@@ -85,10 +87,7 @@ impl Schedule {
             Plan::Rounds(watermark) => {
                 (segment.is_last, watermark.advance(reader.position(), segment.waited, scanner.rounds))
             }
-            Plan::Indexed(entries) => {
-                while entries.pop_if(|entry| entry.needed_until < wanted_from).is_some() {}
-                (entries.is_empty(), entries.last().map(|entry| entry.due))
-            }
+            Plan::Indexed(entries) => (entries.is_empty(), entries.last().map(|entry| entry.due)),
         };
         if self.is_done { Some(u64::MAX) } else { limit }
     }

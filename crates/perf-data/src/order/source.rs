@@ -17,7 +17,7 @@ use tracemill_decode::stream::{Batch, Counts, NotSeekable, Source};
 use tracemill_decode::{Buffer, Context, Damage, DamageKind, EventDesc, FormatSet, Loss};
 
 /// When rounds would have more than this held, a file is indexed instead, at the price of reading it twice.
-const ROUNDS_WINDOW_SIZE: usize = 44 << 20;
+const ROUNDS_WINDOW_SIZE: usize = 40 << 20;
 
 /// The samples and losses of a [`PerfData`]. Memory follows the reorder window, not the file.
 pub struct OrderedSource {
@@ -111,10 +111,14 @@ impl OrderedSource {
         let pass = &mut self.pass;
         let Pass { schedule, scanner, segment, window, .. } = pass;
         window.make_room(segment);
+        if window.size() > MAX_WINDOW_SIZE {
+            pass.has_overflowed = true;
+            return window.release(window.first_end());
+        }
         if schedule.trusts_rounds() && is_stored && (self.needs_index || window.size() > ROUNDS_WINDOW_SIZE) {
             schedule.follow(self.index.get_or_init(|| Index::new(&self.parts, &self.layouts)));
         }
-        let mut limit = schedule.read(scanner, segment, pass.wanted_from);
+        let limit = schedule.read(scanner, segment, pass.wanted_from);
 
         for entry in segment.new_attrs.drain(..) {
             pass.attr_count += 1;
@@ -144,9 +148,7 @@ impl OrderedSource {
             let cause = ErrorKind::Limit(MAX_WINDOW_SIZE as u64, "bytes held for sorting, so samples are out of order");
             pass.faults.push(locate(cause.at(schedule.progress()).into()));
         }
-        if window.size() > MAX_WINDOW_SIZE {
-            (limit, pass.has_overflowed) = (limit.max(window.first_end()), true);
-        }
+
         window.release(limit);
     }
 

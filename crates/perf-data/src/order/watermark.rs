@@ -1,7 +1,7 @@
 //! Deciding from perf's rounds up to what time no more records can arrive.
 //!
 //! perf's rule is that at the end of a round, all is in up to the greatest time of the round before. Busy recordings
-//! break it, so a time counts only after a further [`MARGIN`] of the file was read. A slow pipe would take too long
+//! break it, so a time must also have been seen a whole [`MARGIN`] of the file ago. A slow pipe would take too long
 //! to bring that much, so there the time spent waiting counts too.
 
 use std::collections::VecDeque;
@@ -58,13 +58,14 @@ impl Watermark {
         if self.marks.back().is_none_or(|mark| mark.position != position) {
             self.marks.push_back(Mark { position, waited, rounds });
         }
-        let is_past_margin = |mark: &Mark| position - mark.position >= MARGIN;
+        let is_past_margin = |mark: &Mark| position.saturating_sub(mark.position) >= MARGIN;
         while self.marks.get(1).is_some_and(|mark| is_past_margin(mark) || waited - mark.waited >= LONG_WAIT) {
             self.marks.pop_front();
         }
         let oldest = self.marks.front()?;
         let ripe = self.marks.partition_point(|mark| is_past_margin(mark) || waited - mark.waited >= SHORT_WAIT);
-        let by_rule = self.marks.get(ripe.checked_sub(1)?)?.rounds.before_last.min(rounds.before_last);
+        let then = self.marks.get(ripe.checked_sub(1)?)?.rounds;
+        let by_rule = rounds.before_last.min(then.current.max(then.last));
         let overdue = if waited - oldest.waited >= LONG_WAIT { oldest.rounds.ended() } else { 0 };
         Some(by_rule.max(overdue)).filter(|&time| time != 0)
     }

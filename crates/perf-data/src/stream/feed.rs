@@ -1,5 +1,6 @@
 //! Reading a stream without being stuck when it falls silent.
 
+use crate::limits::MAX_SECTION_SIZE;
 use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, TryRecvError};
@@ -20,6 +21,7 @@ pub(crate) struct Feed {
     arrived: VecDeque<Piece>,
     /// While there is one, all that is read is also put here.
     replay: Option<VecDeque<Piece>>,
+    replay_size: u64,
 }
 
 impl Feed {
@@ -39,11 +41,15 @@ impl Feed {
                 }
             }
         })?;
-        Ok(Self { pieces, arrived: VecDeque::new(), replay: Some(VecDeque::new()) })
+        Ok(Self { pieces, arrived: VecDeque::new(), replay: Some(VecDeque::new()), replay_size: 0 })
     }
 
     /// Reads as `Read` does. The time that it waits is taken from `patience`, and when that is used up it gives `None`.
+    /// So it does when the first reader has read as much as can be kept for the next.
     pub(crate) fn read(&mut self, buffer: &mut [u8], patience: &mut Duration) -> Option<io::Result<usize>> {
+        if self.replay.is_some() && self.replay_size > 2 * MAX_SECTION_SIZE {
+            return None;
+        }
         let mut piece = match self.next_piece(patience) {
             Ok(piece) => piece,
             Err(RecvTimeoutError::Timeout) => return None,
@@ -59,6 +65,7 @@ impl Feed {
             Err(error) => Err(io::Error::new(error.kind(), error.to_string())),
         };
         if let Some(replay) = &mut self.replay {
+            self.replay_size += piece.as_ref().map_or(0, Vec::len) as u64;
             replay.push_back(piece);
         }
         Some(read)

@@ -10,6 +10,7 @@ use tracemill_decode::stream::Block;
 
 /// Small enough to be parsed while it is still in the cache.
 const READ_SIZE: usize = 64 << 10;
+/// The kernel copies fastest when the destination is aligned as the file offset is.
 const ALIGNMENT: usize = 4096;
 
 /// The buffer is this much longer than its content, so a word at a one-byte offset into a record needs no check.
@@ -22,6 +23,13 @@ pub(crate) struct Frame {
     pub(super) position: u64,
     pub(super) record: Range<usize>,
     pub(super) payload: Range<usize>,
+}
+
+impl Frame {
+    /// Where in the buffer the record starts.
+    pub(crate) fn start(&self) -> usize {
+        self.record.start
+    }
 }
 
 pub(super) enum Cut {
@@ -44,6 +52,9 @@ pub(super) enum Supply {
 #[derive(Debug, Default)]
 pub(super) struct Framer {
     buffer: Block,
+    /// A caller's block that was read into, or the framer's own while the caller's is the buffer.
+    parked: Option<Block>,
+    is_borrowing: bool,
     unread: Range<usize>,
     /// Where in the stream the unread bytes start.
     position: u64,
@@ -56,12 +67,13 @@ pub(super) struct Framer {
 impl Framer {
     /// Forgets what is buffered, and goes on with a record at `position`.
     pub(super) fn restart_at(&mut self, position: u64) {
-        *self = Self { buffer: std::mem::take(&mut self.buffer), position, ..Self::default() };
+        self.unread.start = self.unread.end;
+        (self.position, self.unwanted, self.fault) = (position, 0, None);
     }
 
     /// Where in the stream the next record starts.
     pub(super) fn position(&self) -> u64 {
-        self.position.saturating_add(self.unwanted)
+        self.position + self.unwanted
     }
 
     /// Where in the stream the buffered bytes end.
@@ -84,7 +96,7 @@ impl Framer {
     }
 
     pub(super) fn is_inside_record(&self) -> bool {
-        self.position() != self.end()
+        self.unwanted != 0 || !self.unread.is_empty()
     }
 
     pub(super) fn consume(&mut self, count: usize) {
@@ -92,19 +104,48 @@ impl Framer {
         self.position += count as u64;
     }
 
+    /// Makes `block` the buffer until more bytes are needed, with up to `len` that `read` gives from the position on.
+    pub(super) fn borrow(&mut self, mut block: Block, len: usize, read: impl FnOnce(&mut [u8], u64) -> usize) {
+        let start = (self.position % ALIGNMENT as u64) as usize;
+        block.resize(ALIGNMENT + len + READABLE_PAST_END);
+        self.unread = start..start + read(&mut block[start..start + len], self.position);
+        (self.parked, self.is_borrowing) = (Some(std::mem::replace(&mut self.buffer, block)), true);
+    }
+
+    /// Where the next record starts in the borrowed block, while that is the buffer.
+    pub(super) fn place_in_borrowed(&self) -> Option<usize> {
+        self.is_borrowing.then_some(self.unread.start)
+    }
+
+    /// The borrowed block, with all that was cut from it still in place.
+    pub(super) fn give_back(&mut self) -> Option<Block> {
+        self.leave_borrowed();
+        self.parked.take()
+    }
+
+    fn leave_borrowed(&mut self) {
+        if let Some(own) = self.parked.as_mut().filter(|_| std::mem::take(&mut self.is_borrowing)) {
+            let len = self.unread.len();
+            own.resize(own.len().max(len + READABLE_PAST_END));
+            own[..len].copy_from_slice(&self.buffer[self.unread.clone()]);
+            std::mem::swap(own, &mut self.buffer);
+            self.unread = 0..len;
+        }
+    }
+
     /// Room for more bytes, which count once they were [`commit`](Self::commit)ted.
     pub(super) fn spare(&mut self) -> &mut [u8] {
-        // The kernel copies fastest when the destination is aligned as the file offset is.
+        self.leave_borrowed();
         let (start, len) = ((self.position % ALIGNMENT as u64) as usize, self.unread.len());
-        if len != 0 && start != self.unread.start {
-            self.buffer.copy_within(self.unread.clone(), start);
-        }
-        self.unread = start..start + len;
-        let end = self.unread.end / ALIGNMENT * ALIGNMENT + READ_SIZE;
+        let end = (start + len) / ALIGNMENT * ALIGNMENT + READ_SIZE;
         let size = end + READABLE_PAST_END;
         if self.buffer.len() < size {
             self.buffer.resize(if len > READ_SIZE { size.next_power_of_two() } else { size });
         }
+        if start != self.unread.start {
+            self.buffer.copy_within(self.unread.clone(), start);
+        }
+        self.unread = start..start + len;
         &mut self.buffer[self.unread.end..end]
     }
 
@@ -143,10 +184,11 @@ impl Framer {
     }
 
     fn take(&mut self, header: RecordHeader, len: usize, payload_len: u64, wants_aux: bool) -> Cut {
-        let (position, start) = (self.position, self.unread.start);
+        // No input is longer, and positions past the payload then cannot overflow.
+        let (position, start, payload_len) = (self.position, self.unread.start, payload_len.min(1 << 56));
         let kept = if wants_aux || header.kind != RecordType::AUXTRACE { payload_len } else { 0 };
         if kept > MAX_SECTION_SIZE {
-            self.unwanted = payload_len.saturating_add(len as u64);
+            self.unwanted = payload_len + len as u64;
             return Cut::Skipped(position..self.position(), ErrorKind::Limit(MAX_SECTION_SIZE, "bytes in a payload"));
         }
         let end = start + len + kept as usize;

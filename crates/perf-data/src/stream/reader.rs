@@ -6,11 +6,12 @@ use super::inflate::{self, Inflater};
 use super::{Bytes, Ending, Part, RawRecord, simpleperf};
 use crate::layouts::Layouts;
 use crate::{AttrEntry, Error, ErrorKind};
-use perf_abi::{RecordHeader, RecordType};
+use perf_abi::{Attr, RecordHeader, RecordType};
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 use tracemill_decode::Damage;
+use tracemill_decode::stream::Block;
 
 pub(crate) enum Step {
     /// A record, which [`Reader::record`] shows until the next step.
@@ -94,6 +95,29 @@ impl Reader {
         if let (Bytes::Stream(stream), Some(feed)) = (&self.part.bytes, self.feed) {
             stream.give_back(feed);
         }
+    }
+
+    /// Takes `block` and reads the next `len` bytes into it, if records are stored as they are. They then need no copying
+    /// to be kept.
+    pub(crate) fn borrow(&mut self, block: &mut Option<Block>, len: usize) {
+        if let Bytes::Stored(storage) = &self.part.bytes
+            && self.state == State::Reading
+            && !self.has_decompressed()
+            && let Some(block) = block.take()
+        {
+            // The next step meets a failure again, and tells of it.
+            self.outer.borrow(block, len, |bytes, offset| storage.read_at(bytes, offset).unwrap_or(0));
+        }
+    }
+
+    /// Where the next record starts in the borrowed block, as long as records come from there.
+    pub(crate) fn place_in_borrowed(&self) -> Option<usize> {
+        self.framer().place_in_borrowed()
+    }
+
+    /// The borrowed block, unless it was given back before.
+    pub(crate) fn give_back(&mut self) -> Option<Block> {
+        self.outer.give_back()
     }
 
     /// The buffered bytes from the next record on, and then [`READABLE_PAST_END`](super::READABLE_PAST_END) that mean
@@ -234,6 +258,7 @@ impl Reader {
             || self.inflater.as_ref().is_some_and(|inflater| inflater.framer.is_inside_record());
         let cause = match self.part.ending {
             Ending::Unfinished => Some(ErrorKind::Unfinished),
+            Ending::Early => Some(ErrorKind::FeaturesCutOff),
             _ if is_inside_record => Some(ErrorKind::Truncated("a record")),
             Ending::Open => None,
             _ => (!self.is_complete()).then_some(ErrorKind::Truncated("its records")),
@@ -250,6 +275,9 @@ impl Reader {
                 (AttrEntry::from_record(record.body(), order)).map_err(ErrorKind::Abi).and_then(|entry| {
                     Arc::make_mut(&mut self.layouts).add(&entry).map(|()| Step::Attr(frame, entry.into()))
                 })
+            }
+            RecordType::ATTR if self.part.new_attrs_from != u64::MAX => {
+                Attr::parse(record.body(), order).map(|_| Step::Record(frame)).map_err(ErrorKind::Abi)
             }
             // simpleperf opens its events anew on a CPU that comes online.
             simpleperf::EVENT_ID => {

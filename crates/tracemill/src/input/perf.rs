@@ -20,7 +20,6 @@ pub(super) fn from_stream(mut stream: Stream) -> Result<PerfData, OpenError> {
 }
 
 /// `None` unless the folder is a recording of `perf record --threads`.
-#[allow(dead_code)]
 pub(super) fn from_folder(folder: &Folder) -> Result<Option<PerfData>, OpenError> {
     Ok(PerfData::open_folder(folder)?)
 }
