@@ -1,0 +1,114 @@
+"""perf_cases.py TRACEMILL SHARED: the figures here are from each case's own notes, or from perf's listings of it."""
+
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+BINARY = sys.argv[1]
+CORPUS, PUBLIC = Path(sys.argv[2], "corpus"), Path(sys.argv[2], "public")
+
+
+def run(*args: object, status: int = 0) -> str:
+    done = subprocess.run([BINARY, *map(str, args)], capture_output=True, text=True, errors="replace", timeout=120)
+    assert done.returncode == status, f"{args}: exit {done.returncode}: {done.stderr}"
+    return done.stdout
+
+
+def summary(command: str, path: Path) -> dict[str, Any]:
+    return json.loads(run(command, "--json", path))
+
+
+def events(*args: object, status: int = 0) -> list[dict[str, Any]]:
+    items = map(json.loads, run("report", "--json", *args, status=status).split("\n")[:-1])
+    return [item for item in items if "event" in item]
+
+
+def unpacked(path: Path) -> str:
+    return subprocess.run(["zstd", "-dc", path], capture_output=True, text=True, errors="replace", check=True).stdout
+
+
+def listed(path: Path) -> list[tuple[int, str]]:
+    """The time and event of each line of `perf script --ns`."""
+    lines = re.findall(r" (\d+)\.(\d{9}): +(?:\d+ +)?(\S+):", unpacked(path))
+    return [(int(seconds + nanoseconds), name) for seconds, nanoseconds, name in lines]
+
+
+def group_read() -> None:
+    """perf adds a line for each member of the group whose counter moved. The samples are the other lines."""
+    case = CORPUS / "x86_64-7.2-perf-group-read"
+    samples = [line for line in listed(case / "script.txt.zst") if line[1].startswith("sched:")]
+    assert [(event["ts"], event["event"]) for event in events(case / "perf.data.zst")] == samples
+    [group] = summary("info", case / "perf.data.zst")["groups"]
+    assert [name.removesuffix(":S") for name in group["members"]] == ["sched:sched_switch", "cpu-clock", "page-faults"]
+
+
+def stat() -> None:
+    """Three events on two CPUs were read in each interval."""
+    path = CORPUS / "x86_64-6.12-perf-stat/perf.data"
+    stats = summary("stats", path)
+    assert stats["events"] == 0 and stats["records"]["STAT"] >= 6 * stats["records"]["STAT_ROUND"] > 0
+    names = [event["name"] for event in summary("info", path)["events"]]
+    assert names == ["cpu-clock", "page-faults", "sched:sched_switch"], names
+
+
+def killed() -> None:
+    case = CORPUS / "x86_64-7.2-perf-killed"
+    [capture] = case.glob("perf.data*")
+    bare = events(capture, status=3)
+    assert len(bare) == 8578 and all({"ts", "cpu", "tid"} <= event.keys() for event in bare)
+    with tempfile.TemporaryDirectory() as scratch:
+        subprocess.run(["tar", "-I", "zstd", "-xf", case / "tracefs.tar.zst", "-C", scratch], check=True)
+        decoded = events("--formats", scratch, capture, status=3)
+    assert {event["event"] for event in decoded} == {"sched:sched_switch", "sched:sched_waking"}
+    switches = [event for event in decoded if event["event"] == "sched:sched_switch"]
+    assert len(decoded) == 8578 and all(event["fields"]["prev_pid"] == event["tid"] for event in switches)
+
+
+def losses() -> None:
+    """perf's totals for each event cover the same losses as the kernel's LOST records."""
+    case = CORPUS / "x86_64-7.2-perf-lost"
+    by_event = re.findall(r"LOST_SAMPLES events: +(\d+)$", (case / "stats.txt").read_text(), re.MULTILINE)
+    assert summary("stats", case / "perf.data.zst")["lost"] == sum(map(int, by_event))
+
+
+def task_names() -> None:
+    for name in ("x86_64-6.12-perf-tracepoints", "s390x-6.12-perf-pipe", "x86_64-6.12-perf-overwrite"):
+        lines = re.findall(r"^ *(.*?) +\d+/([1-9]\d*) +\[\d+\] +(\d+)\.(\d{9}):", unpacked(CORPUS / name / "script.txt.zst"), re.MULTILINE)
+        theirs = Counter((int(seconds + nanoseconds), comm) for comm, _, seconds, nanoseconds in lines)
+        ours = Counter((event["ts"], event.get("comm", f":{event['tid']}")) for event in events(CORPUS / name / "perf.data.zst"))
+        assert theirs and not theirs - ours, list(theirs - ours)[:3]
+
+
+def compressed_pipes() -> None:
+    for name in ("sleep.compressed.pipe", "fibo.compressed2.pipe"):
+        stem = PUBLIC / "linux-perf-data" / name
+        ours = [(event["ts"], event["event"]) for event in events(f"{stem}.data")]
+        assert ours and ours == listed(Path(f"{stem}.samples.txt.zst")), name
+
+
+def simpleperf() -> None:
+    big, off_cpu = (PUBLIC / f"simpleperf/perf_with_{name}.data" for name in ("big_trace_data", "trace_offcpu_v2"))
+    assert summary("info", big)["formats"] == 200
+    assert summary("stats", big)["records"] == {"MMAP": 3003, "COMM": 201, "32772": 3, "32773": 1}
+    stats = summary("stats", off_cpu)
+    assert stats["records"] == {"MMAP": 1, "COMM": 34, "THROTTLE": 2, "UNTHROTTLE": 2, "SAMPLE": 304, "MMAP2": 1546, "SWITCH": 192}
+    assert stats["events"] == 304 and "sched:sched_switch" in stats["by_event"]
+
+
+def header() -> None:
+    """As `perf report --header-only` prints it."""
+    info = summary("info", CORPUS / "x86_64-6.12-perf-clock-mono/perf.data.zst")
+    assert (info["hostname"], info["release"], info["recorder_version"]) == ("guest", "6.12.117+deb13-amd64", "7.2.13")
+    assert (info["machine"]["memory_kib"], info["machine"]["cpu_id"]) == (1504800, "GenuineIntel,6,26,3")
+    assert info["machine"]["cpus_by_cache"]["L3 Unified 16384K"] == ["0-1"] and "kprobe=8" in info["machine"]["pmus"]
+    assert (info["clock"], info["clock_resolution_ns"], info["reference_time"]["clock_ns"]) == ("mono", 1, 163752273738)
+
+
+for check in (group_read, stat, losses, task_names, compressed_pipes, simpleperf, header, killed):
+    check()
+    print("ok  ", check.__name__)
