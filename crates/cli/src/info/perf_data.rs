@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
-use tracemill::perf_abi::{Attr, AttrFlags};
+use tracemill::perf_abi::AttrFlags;
 use tracemill::perf_data::{Error, Feature, Features, Layout, PerfData};
-use tracemill::session::WallTime;
+
 use tracemill::{EventDesc, Trace};
 
 pub(super) fn describe(file: &PerfData, trace: &Trace) -> Value {
@@ -25,7 +25,7 @@ pub(super) fn describe(file: &PerfData, trace: &Trace) -> Value {
         "last_sample_ns": shown(features.sample_time(), |span| json!(span.end())),
         "clock_resolution_ns": shown(features.clock_resolution_ns(), Value::from),
         "reference_time": shown(features.clock_data(), |data| json!({
-            "wall": WallTime::from_unix_nanos(data.wall_ns.into()).map(|time| time.to_string()),
+            "unix_ns": data.wall_ns,
             "clock_ns": data.clock_ns,
         })),
         "compression": shown(features.compression(), |zstd| json!({ "zstd_level": zstd.level, "ratio": zstd.ratio })),
@@ -68,7 +68,7 @@ fn machine(features: &Features) -> Value {
 }
 
 fn event(desc: &EventDesc) -> Option<Value> {
-    let attr: &Attr = desc.attr()?;
+    let attr = desc.attr()?;
     let (is_frequency, mask) =
         (attr.flags.contains(AttrFlags::FREQ), |bits: u64| (bits != 0).then(|| format!("{bits:#x}")));
     Some(json!({
