@@ -57,10 +57,7 @@ impl FormatTexts {
     pub(crate) fn read(events: &Files) -> Result<Self, Error> {
         let (mut all, mut total) = (Self::default(), 0);
         for name in events.names()? {
-            let places = all.unread.tolerate(places(events, &name));
-            // Collections that were put together by hand can lack an event's own folder.
-            let misplaced = (!places.is_empty()).then(|| (name.clone(), format!("{name}/format")));
-            for (system, path) in places.into_iter().chain(misplaced) {
+            for (system, path) in all.unread.tolerate(places(events, &name)) {
                 if let Some(text) = all.unread.tolerate(events.text(&path, MAX_TEXT)) {
                     total += text.len();
                     all.texts.push((system, events.path(&path), text));
