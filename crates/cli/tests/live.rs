@@ -15,8 +15,12 @@ use std::{thread, time::Duration};
 const TRACEFS: &str = "/sys/kernel/tracing";
 const WRITE_MARKERS: &str = "for i in $(seq 0 299); do echo $i; done >$TRACEMILL_INSTANCE/trace_marker";
 
-fn tracemill(args: &[&str]) -> Command {
+fn refuse_outside_a_guest() {
     assert!(std::env::var("TRACEMILL_GUEST").is_ok_and(|value| value == "1"), "run this with `cargo xtask guest-test`");
+}
+
+fn tracemill(args: &[&str]) -> Command {
+    refuse_outside_a_guest();
     let mut command = Command::new(std::env::var_os("TRACEMILL").unwrap());
     command.args(args);
     command
@@ -153,6 +157,7 @@ fn a_user_without_access_is_told_what_to_do() {
 #[test]
 #[ignore = "needs a guest"]
 fn the_top_level_buffer_is_left_alone() {
+    refuse_outside_a_guest();
     let ((_folder, out), top) = (scratch(), Path::new(TRACEFS));
     fs::write(top.join("buffer_size_kb"), "64").unwrap();
     fs::write(top.join("tracing_on"), "1").unwrap();
@@ -171,4 +176,21 @@ fn the_top_level_buffer_is_left_alone() {
     let id = fs::read_to_string(top.join("events/sched/sched_switch/id")).unwrap();
     assert!(succeed(&["formats", id.trim()]).contains("name: sched_switch"));
     assert_eq!(state(), before);
+}
+
+#[test]
+#[ignore = "needs a guest"]
+fn a_full_disk_leaves_the_pages_and_no_half_written_file() {
+    let (folder, out) = scratch();
+    let run = |program, args: &[&str]| Command::new(program).args(args).arg(folder.path()).status().unwrap().success();
+    refuse_outside_a_guest();
+    assert!(run("mount", &["-t", "tmpfs", "-o", "size=32m", "small"]));
+    let child = running(&out);
+    assert!(fs::write(folder.path().join("filler"), vec![0; 32 << 20]).is_err());
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.code() == Some(1) && stderr(&output).contains("is in "), "{}", stderr(&output));
+    assert!(instances().is_empty() && !Path::new(&out).exists());
+    assert!(succeed(&["formats", &format!("{out}.pages")]).contains("sched:sched_switch"));
+    assert!(run("umount", &[]));
 }
