@@ -1,8 +1,13 @@
 //! What the tests across crates share.
 
+pub mod synthetic;
+
 use std::path::{Path, PathBuf};
 use tracemill::Trace;
 use tracemill::export::{JsonLines, Render};
+
+/// The folders of `tests/data` that hold captures from a real kernel.
+pub const MACHINES: [&str; 3] = ["x86_64", "s390x", "armhf"];
 
 /// The path of a file in `tests/data`.
 pub fn data(name: &str) -> PathBuf {

@@ -1,55 +1,143 @@
 //! Real captures against what trace-cmd and perf list for them.
 
-use tracemill_tests::{json, open, text};
+use tracemill::tracefs_format::Field;
+use tracemill::{Event, Value};
+use tracemill_tests::{MACHINES, open, text};
 
-/// The time, CPU and `name=value` pairs of a line of a listing.
-type Listed<'a> = (u64, u64, Vec<(&'a str, &'a str)>);
-
-fn listed(listing: &str) -> Vec<Listed<'_>> {
-    fn parse(line: &str) -> Option<Listed<'_>> {
-        let (head, body) =
-            line.split_at(line.match_indices(": ").map(|found| found.0).find(|&at| line[..at].contains(']'))?);
-        let cpu = head.rsplit_once('[')?.1.split_once(']')?.0.parse().ok()?;
-        let time = head.rsplit(' ').next()?.replace('.', "").parse().ok()?;
-        Some((time, cpu, body.split(' ').filter_map(|pair| pair.split_once('=')).collect()))
-    }
-    listing.lines().filter_map(parse).collect()
+/// One line of a listing.
+struct Line<'a> {
+    task: &'a str,
+    cpu: u32,
+    time: u64,
+    event: &'a str,
+    body: &'a str,
 }
 
-fn check(capture: &str, listing: &str) {
-    let (ours, listing) = (json(&mut open(capture)), text(listing));
-    let ours: Vec<_> = ours.iter().filter(|line| line.get("event").is_some()).collect();
-    let listed = listed(&listing);
-    assert_eq!(ours.len(), listed.len());
-
-    let mut compared = 0;
-    for (event, (time, cpu, pairs)) in ours.iter().zip(listed) {
-        assert_eq!((event["ts"].as_u64(), event["cpu"].as_u64()), (Some(time), Some(cpu)), "{event}");
-        // trace-cmd lists a name that is not ASCII as an array of bytes.
-        let pairs = pairs.into_iter().filter(|pair| !pair.1.starts_with("ARRAY["));
-        for (name, printed) in pairs.filter(|pair| pair.0.ends_with("pid") || pair.0.ends_with("comm")) {
-            match &event["fields"][name] {
-                serde_json::Value::Null => continue,
-                serde_json::Value::String(ours) => assert_eq!(ours.split(' ').next(), Some(printed), "{event}"),
-                ours => assert_eq!(ours.to_string(), printed, "{event}"),
-            }
-            compared += 1;
-        }
+impl<'a> Line<'a> {
+    fn parse(line: &'a str) -> Option<Self> {
+        let (task, rest) = line.split_once(" [")?;
+        let (cpu, rest) = rest.split_once(']')?;
+        let (time, rest) = rest.split_once(": ")?;
+        let (event, body) = rest.split_once(": ")?;
+        let time = time.rsplit(' ').next()?.replace('.', "").parse().ok()?;
+        Some(Self { task: task.trim(), cpu: cpu.parse().ok()?, time, event: event.trim(), body: body.trim_start() })
     }
-    assert!(compared > 20, "only {compared} fields were compared");
+}
+
+/// Checks that `capture` has the events of `listing`, in that order, and hands each pair to `check`.
+fn compare(capture: &str, listing: &str, mut check: impl FnMut(&Event<'_>, &Line<'_>)) {
+    let (mut trace, listing) = (open(capture), text(listing));
+    let lines = Vec::from_iter(listing.lines().filter(|line| !line.starts_with("cpus=")));
+    assert!(lines.len() > 1000, "{capture} has only {} events", lines.len());
+
+    let mut events = trace.events();
+    for text in lines {
+        let line = Line::parse(text).unwrap_or_else(|| panic!("{capture}: cannot parse {text}"));
+        let event = events.next().unwrap().unwrap_or_else(|| panic!("{capture} ends before {text}"));
+        assert_eq!((event.timestamp(), event.cpu()), (Some(line.time), Some(line.cpu)), "{capture}: {text}");
+        check(&event, &line);
+    }
+    assert!(events.next().unwrap().is_none(), "{capture} has more events than its listing");
+    assert!(trace.damage().is_empty(), "{capture}: {:?}", trace.damage());
+}
+
+fn fields<'a>(event: &Event<'a>) -> &'a [Field] {
+    event.desc().format().unwrap().fields()
+}
+
+/// Whether the tools could print `field` as `printed`. They choose base and sign by the print format, not by the type.
+fn is_printed_as(event: &Event<'_>, field: &Field, printed: &str) -> bool {
+    let bytes = event.bytes(field).unwrap();
+    let bits = match (event.value(field).unwrap(), printed.strip_prefix("ARRAY[")) {
+        // Also a string that is not ASCII.
+        (_, Some(list)) => {
+            return list.trim_end_matches(']').split(", ").eq(bytes.iter().map(|byte| format!("{byte:02x}")));
+        }
+        (Value::Str(text), _) => return text.as_bytes().trim_ascii_end() == printed.as_bytes(),
+        (Value::Int(value), _) => value as u64,
+        (value, _) => value.as_u64().unwrap(),
+    };
+    // A symbol is followed by its address.
+    let number = printed.rsplit('(').next().unwrap().trim_end_matches(')');
+    let readings = [number.parse().ok(), i128::from_str_radix(number.trim_start_matches("0x"), 16).ok()];
+    let unused = 64 - 8 * bytes.len();
+    (bits, number) == (0, "nil") || readings.into_iter().flatten().any(|read| (read as u64) << unused == bits << unused)
 }
 
 #[test]
-fn a_trace_dat_agrees_with_trace_cmd() {
-    check("x86_64/trace.dat", "x86_64/report-raw.txt.zst");
+fn every_field_of_a_trace_dat_agrees_with_trace_cmd() {
+    for machine in MACHINES {
+        compare(&format!("{machine}/trace.dat"), &format!("{machine}/report-raw.txt.zst"), |event, line| {
+            let task = format!("{}-{}", event.comm().unwrap(), event.tid().unwrap());
+            assert_eq!((task.as_str(), event.name().event()), (line.task, line.event), "{machine} at {}", line.time);
+
+            let mut rest = line.body;
+            for field in fields(event).iter().rev() {
+                let (before, printed) = rest.rsplit_once(&format!("{}=", field.name())).unwrap();
+                assert!(
+                    is_printed_as(event, field, printed.trim_end()),
+                    "{machine}: {} in {}",
+                    field.name(),
+                    line.body
+                );
+                rest = before;
+            }
+            assert_eq!(rest, "", "{machine}: fields are missing from {}", line.event);
+        });
+    }
+}
+
+/// The values of a line of `perf script` that are certain to be a field's own, with the field's name.
+fn plain_values<'a>(line: &Line<'a>) -> Vec<(&'a str, &'a str)> {
+    const PLAIN: [&str; 14] = [
+        "pid",
+        "child_pid",
+        "old_pid",
+        "prio",
+        "target_cpu",
+        "irq",
+        "vec",
+        "sig",
+        "cpu_id",
+        "filename",
+        "bytes_req",
+        "bytes_alloc",
+        "expires",
+        "now",
+    ];
+    let pairs = line.body.split(' ').filter_map(|pair| pair.split_once('='));
+    pairs.filter(|(name, _)| PLAIN.contains(name)).collect()
 }
 
 #[test]
 fn a_perf_data_agrees_with_perf() {
-    check("x86_64/perf.data", "x86_64/script.txt.zst");
-}
+    for machine in MACHINES {
+        let (mut values, mut switches) = (0, 0);
+        compare(&format!("{machine}/perf.data"), &format!("{machine}/script.txt.zst"), |event, line| {
+            let (pid, tid) = line.task.rsplit(' ').next().unwrap().split_once('/').unwrap();
+            // The sample of a task that was reaped has -1 for its ids, but the payload still names the task.
+            let common_pid = event.field("common_pid").unwrap().as_u64().unwrap() as u32;
+            assert_eq!(event.tid(), Some(tid.parse().unwrap_or(common_pid)), "{machine} at {}", line.time);
+            assert!(pid == "-1" || event.pid() == pid.parse().ok(), "{machine} at {}", line.time);
+            assert_eq!(event.name().to_string(), line.event, "{machine} at {}", line.time);
 
-#[test]
-fn a_big_endian_perf_data_agrees_with_perf() {
-    check("s390x/perf.data.zst", "s390x/script.txt.zst");
+            for (name, printed) in plain_values(line) {
+                let name = if (line.event, name) == ("sched:sched_process_fork", "pid") { "parent_pid" } else { name };
+                let field = fields(event).iter().find(|field| field.name() == name).unwrap();
+                assert!(is_printed_as(event, field, printed), "{machine}: {name} in {}", line.body);
+                values += 1;
+            }
+            // perf has a plugin with its own wording for this event.
+            if line.event == "sched:sched_switch" {
+                let task = |side: &str| {
+                    let [comm, pid, prio] =
+                        ["comm", "pid", "prio"].map(|name| event.field(&format!("{side}_{name}")).unwrap());
+                    format!("{}:{} [{}]", comm.as_text().unwrap(), pid.as_i64().unwrap(), prio.as_i64().unwrap())
+                };
+                assert!(line.body.starts_with(&task("prev")) && line.body.ends_with(&task("next")), "{}", line.body);
+                switches += 1;
+            }
+        });
+        assert!(values > 1000 && switches > 50, "{machine}: only {values} values and {switches} switches");
+    }
 }

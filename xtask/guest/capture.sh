@@ -14,7 +14,8 @@ events="
 cat >/bin/workload <<'END'
 #!/bin/sh
 # Tasks that start, sleep, wake each other, use the disk and die, between markers in the style of Android's atrace.
-mark() { echo "$1" 2>/dev/null >/sys/kernel/tracing/trace_marker; }
+# The kernel refuses markers while only perf records.
+mark() { echo "$1" 2>/dev/null >/sys/kernel/tracing/trace_marker || true; }
 mark "B|$$|workload"
 mark "S|$$|transfer|7"
 for round in 1 2 3 4 5 6; do

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::time::Duration;
 use xshell::{Shell, cmd};
 
-const GUEST_LIMIT: Duration = Duration::from_secs(20 * 60);
+const GUEST_LIMIT: Duration = Duration::from_secs(30 * 60);
 
 /// The most that `tests/data` may hold, in bytes.
 const SIZE_LIMIT: u64 = 8_000_000;

@@ -4,10 +4,9 @@ use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 use xshell::{Shell, cmd};
 
-const SUITE: &str = "trixie";
-
 /// Some packages of one architecture, with all that they depend on.
 pub struct Packages {
+    pub(super) suite: &'static str,
     pub(super) architecture: &'static str,
     /// Separated by commas.
     pub(super) names: &'static str,
@@ -16,9 +15,9 @@ pub struct Packages {
 impl Packages {
     /// The folder that holds their files. They are downloaded on first use.
     pub fn root(&self, shell: &Shell) -> Result<PathBuf> {
-        let Self { architecture, names } = self;
+        let Self { suite, architecture, names } = self;
         let tools = shell.var_os("TRACEMILL_TOOLS").unwrap_or_else(|| "target/tools".into());
-        let root = shell.create_dir(tools)?.join(format!("debian/{SUITE}-{architecture}"));
+        let root = shell.create_dir(tools)?.join(format!("debian/{suite}-{architecture}"));
         // Written last, so that a download that was cut short is repeated.
         let stamp = root.join("packages");
         if shell.read_file(&stamp).ok().as_deref() != Some(names) {
@@ -28,7 +27,7 @@ impl Packages {
             let dated_mirrors = "--aptopt=Acquire::Check-Valid-Until \"false\"";
             cmd!(
                 shell,
-                "mmdebstrap {options...} {dated_mirrors} --architectures={architecture} --include={names} {SUITE} {root}"
+                "mmdebstrap {options...} {dated_mirrors} --architectures={architecture} --include={names} {suite} {root}"
             )
             .run()?;
             shell.write_file(stamp, names)?;

@@ -9,7 +9,7 @@ pub struct Machine {
     /// A kernel, a static busybox and, for other architectures than the host's, the recording tools.
     pub packages: Packages,
     pub(super) emulator: &'static str,
-    pub(super) options: &'static [&'static str],
+    pub(super) options: &'static str,
     pub(super) disk_device: &'static str,
     pub(super) kernel_options: &'static str,
 }
@@ -18,30 +18,42 @@ pub struct Machine {
 pub const X86_64: Machine = Machine {
     name: "x86_64",
     packages: Packages {
+        suite: "trixie",
         architecture: "amd64",
         names: "linux-image-cloud-amd64,busybox-static,qemu-system-x86,qemu-system-s390x,qemu-system-arm",
     },
     emulator: "qemu-system-x86_64",
-    // Time follows the count of instructions, so a busy host does not disturb it. The TSC then counts nanoseconds.
-    options: &["-cpu", "Nehalem", "-icount", "shift=1,sleep=off"],
+    // With a thread for each CPU, one can run stale code while the other patches a tracepoint in. Time follows the count
+    // of instructions, so a busy host does not disturb it, and the TSC counts nanoseconds.
+    options: "-cpu Nehalem -accel tcg,thread=single -icount shift=1,sleep=off",
     disk_device: "virtio-blk-pci",
     kernel_options: "console=ttyS0 tsc=reliable tsc_early_khz=1000000 no_timer_check",
 };
 
 pub const S390X: Machine = Machine {
     name: "s390x",
-    packages: Packages { architecture: "s390x", names: "linux-image-s390x,busybox-static,trace-cmd,linux-perf" },
+    packages: Packages {
+        suite: "sid",
+        architecture: "s390x",
+        names: "linux-image-s390x,busybox-static,trace-cmd,linux-perf",
+    },
     emulator: "qemu-system-s390x",
-    options: &["-machine", "s390-ccw-virtio", "-cpu", "max"],
+    options: "-machine s390-ccw-virtio -cpu max -accel tcg,thread=single",
     disk_device: "virtio-blk-ccw",
     kernel_options: "console=ttysclp0",
 };
 
 pub const ARMHF: Machine = Machine {
     name: "armhf",
-    packages: Packages { architecture: "armhf", names: "linux-image-armmp,busybox-static,trace-cmd,linux-perf" },
+    packages: Packages {
+        suite: "trixie",
+        architecture: "armhf",
+        names: "linux-image-armmp,busybox-static,trace-cmd,linux-perf",
+    },
     emulator: "qemu-system-arm",
-    options: &["-machine", "virt,highmem=off", "-cpu", "cortex-a15"],
+    // With one thread for both CPUs, the boot stalls.
+    options: "-machine virt,highmem=off -cpu cortex-a15 -accel tcg,thread=multi",
     disk_device: "virtio-blk-device",
-    kernel_options: "console=ttyAMA0",
+    // That check looks up every function in kallsyms, and only function tracing needs it.
+    kernel_options: "console=ttyAMA0 initcall_blacklist=ftrace_check_for_weak_functions",
 };

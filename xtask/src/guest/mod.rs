@@ -109,15 +109,17 @@ impl<'a> Guest<'a> {
         let Machine { emulator, options, disk_device, kernel_options, .. } = *self.machine;
         let host = machine::X86_64.packages.root(self.shell)?.join("usr");
         let libraries = host.join("lib/x86_64-linux-gnu");
-        let kernel = find_one(&self.system, "boot/vmlinuz-*")?;
+        // Debian moved its kernels from the first place to the second.
+        let kernel = find_one(&self.system, "boot/vmlinuz-*")
+            .or_else(|_| find_one(&self.system, "usr/lib/modules/*/vmlinuz"))?;
         let (seconds, command_line) = (limit.as_secs().to_string(), format!("{KERNEL_OPTIONS} {kernel_options}"));
+        let options = options.split(' ');
         let _inside = self.shell.push_dir(&self.folder);
-        // With a thread for each CPU, one can run stale code while another patches a tracepoint in.
         let qemu = cmd!(
             self.shell,
             "timeout --foreground --kill-after=10 {seconds}
              {libraries}/ld-linux-x86-64.so.2 --library-path {libraries} {host}/bin/{emulator} {options...}
-             -L {host}/share/qemu -L {host}/share/seabios -accel tcg,thread=single -smp 2 -m 1024
+             -L {host}/share/qemu -L {host}/share/seabios -smp 2 -m 1024
              -nodefaults -no-user-config -nic none -display none -serial stdio -no-reboot
              -kernel {kernel} -initrd initramfs -append {command_line}
              -drive if=none,id=out,format=raw,file=disk -device {disk_device},drive=out"
