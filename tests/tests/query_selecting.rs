@@ -11,6 +11,9 @@ use tracemill_tests::{data, json, open};
 const CAPTURES: [&str; 2] = ["x86_64/trace.dat", "x86_64/perf.data"];
 static FULL: LazyLock<[Vec<serde_json::Value>; 2]> = LazyLock::new(|| CAPTURES.map(|name| json(&mut open(name))));
 
+/// One condition, added to a filter and tested on a line of the full run.
+type Condition<'a> = (&'a dyn Fn(Filter) -> Filter, &'a dyn Fn(&serde_json::Value) -> bool);
+
 fn time(line: &serde_json::Value) -> u64 {
     line["ts"].as_u64().unwrap()
 }
@@ -159,7 +162,7 @@ proptest! {
         let [a, b, model] = picks.map(|pick| pick.get(full));
         let window = time(a).min(time(b))..=time(a).max(time(b));
         let [cpu, tid] = ["cpu", "tid"].map(|key| model[key].as_u64().unwrap_or(0) as u32);
-        let conditions: [(&dyn Fn(Filter) -> Filter, &dyn Fn(&serde_json::Value) -> bool); 5] = [
+        let conditions: [Condition; 5] = [
             (&|filter| filter.within(window.clone()), &|line| window.contains(&time(line))),
             (&|filter| filter.cpus(cpu..=cpu), &|line| line["cpu"] == cpu),
             (&|filter| filter.tid(tid), &|line| line["tid"] == tid),

@@ -116,19 +116,30 @@ impl<'h, S> Handlers<'h, S> {
 
     #[inline(always)]
     fn dispatch_event(&mut self, state: &mut S, event: Event<'_>) -> Result<(), Halt> {
-        let desc = event.desc;
+        // Only copies have their address taken, so an event that nobody wants is never put together in memory.
+        match self.routes.get(event.desc()).map(Result::as_deref) {
+            Some(Ok([])) if self.otherwise.is_none() => Ok(()),
+            Some(Ok(&[Route { handler, binding, by_own_name: false }])) => {
+                self.registered[handler].1.call(binding, state, &{ event })
+            }
+            _ => self.follow_routes(state, &{ event }),
+        }
+    }
+
+    #[inline(never)]
+    fn follow_routes(&mut self, state: &mut S, event: &Event<'_>) -> Result<(), Halt> {
+        let desc = event.desc();
         let routes = self.routes.get_or_insert_with(desc, || routes_of(desc, &mut self.registered));
         let mut is_taken = false;
         for route in routes.as_deref().map_err(|error| Halt::fail(RunError::Bind(error.clone())))? {
-            // Only a copy has its address taken, so an event that nobody wants is never put together in memory.
-            let ((pattern, handler), event) = (&mut self.registered[route.handler], event);
-            if !route.by_own_name || pattern.names(&event) {
-                handler.call(route.binding, state, &event)?;
+            let (pattern, handler) = &mut self.registered[route.handler];
+            if !route.by_own_name || pattern.names(event) {
+                handler.call(route.binding, state, event)?;
                 is_taken = true;
             }
         }
         match &mut self.otherwise {
-            Some(otherwise) if !is_taken => otherwise(state, &{ event }),
+            Some(otherwise) if !is_taken => otherwise(state, event),
             _ => Ok(()),
         }
     }
