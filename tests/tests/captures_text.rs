@@ -39,3 +39,33 @@ fn raw_pages_print_as_in_the_kernel() {
         check(machine, "tracefs.tar.zst", "tracefs-kernel.txt.zst");
     }
 }
+
+#[test]
+fn a_function_graph_has_the_calls_that_the_kernel_shows() {
+    let (mut ours, mut trace) = ([Vec::new(), Vec::new()], open("x86_64/graph.dat"));
+    let mut events = trace.events();
+    while let Some(event) = events.next().unwrap() {
+        let Ok(address) = event.field("func") else { continue };
+        let symbol = event.session().symbols().find(address.as_u64().unwrap()).unwrap();
+        let is_entry = event.name().event() == "funcgraph_entry";
+        ours[event.cpu().unwrap() as usize].push((is_entry, String::from_utf8(symbol.name.into()).unwrap()));
+    }
+
+    let mut kernels = [Vec::new(), Vec::new()];
+    for line in text("x86_64/graph-kernel.txt.zst").lines().filter(|line| !line.starts_with('#')) {
+        let [_time, task, _duration, call] = Vec::from_iter(line.split('|').map(str::trim))[..] else { continue };
+        let calls = &mut kernels[task.split_once(')').unwrap().0.parse::<usize>().unwrap()];
+        // A call that makes no others is one line for both of its records.
+        let leaf = call.strip_suffix("();");
+        let exit = call.strip_prefix("} /* ").and_then(|rest| rest.strip_suffix(" */"));
+        calls.extend(call.strip_suffix("() {").or(leaf).map(|name| (true, name.to_owned())));
+        calls.extend(exit.or(leaf).map(|name| (false, name.to_owned())));
+    }
+    for (ours, kernels) in ours.iter().zip(&kernels) {
+        assert!(kernels.len() > 50, "only {} records", kernels.len());
+        assert_eq!(
+            (ours.iter().zip(kernels).find(|(ours, kernels)| ours != kernels), ours.len()),
+            (None, kernels.len())
+        );
+    }
+}
