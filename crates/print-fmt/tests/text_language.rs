@@ -138,7 +138,7 @@ fn only_what_cannot_be_known_is_marked() {
     assert_eq!(case.line(print_fmt), "e: page=<?> v=2 mode=<?0x2> flags=A|<?0x2> <?>");
 
     let printer = Printer::new().with_constants(Arc::new(Enums));
-    let printer = printer.with_text_helper("decode", |arguments, out| write!(out, "#{}\n", arguments.number(1)?).ok());
+    let printer = printer.with_text_helper("decode", |arguments, out| writeln!(out, "#{}", arguments.number(1)?).ok());
     assert_eq!(case.line_by(printer, print_fmt), r"e: page=<?> v=2 mode=REL flags=A|B #1\n");
 
     let printer = Printer::new().with_number_helper("twice", |arguments| Some(2 * arguments.number(0)? as i64));
