@@ -176,6 +176,11 @@ impl Batch {
         self.entries.iter().filter_map(|entry| self.item(entry))
     }
 
+    /// The types of the events, found without a walk over them. Types from earlier fillings can be among these.
+    pub fn descs(&self) -> &[EventDesc] {
+        &self.descs
+    }
+
     /// The damage that was appended, found without a walk over the events. [`retain`](Self::retain) does not change it.
     pub fn damage(&self) -> impl Iterator<Item = &Damage> {
         self.gaps.iter().filter_map(|gap| if let Gap::Damage(damage) = gap { Some(damage) } else { None })

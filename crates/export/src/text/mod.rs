@@ -1,17 +1,23 @@
 //! Lines laid out as in the kernel's `trace` file.
 
+mod graph;
 mod prefix;
 
 use crate::Render;
+use graph::CallGraph;
 use prefix::Prefix;
-use tracemill_decode::{Event, Item, Loss, emit};
+use tracemill_decode::{Event, Item, Loss, emit, stream::Batch};
 use tracemill_print_fmt::Printer;
 
 /// Renders each event as the kernel's `trace` file has it, and each loss as its `trace_pipe` does.
+///
+/// The events of the function_graph tracer become its indented call graph, whose last lines come with
+/// [`finish`](Render::finish).
 #[derive(Clone, Debug, Default)]
 pub struct TextLines {
     prefix: Prefix,
     printer: Printer,
+    graph: CallGraph,
 }
 
 impl TextLines {
@@ -47,25 +53,64 @@ impl TextLines {
         self
     }
 
-    #[inline]
-    fn event(&mut self, event: &Event<'_>, out: &mut Vec<u8>) {
-        self.prefix.write(event, out);
-        self.printer.write_line(event, out);
-        out.push(b'\n');
+    /// Renders `item` once a call graph has begun, which holds lines back.
+    #[inline(never)]
+    fn render_beside_graph(&mut self, item: &Item<'_>, out: &mut Vec<u8>) {
+        let Self { prefix, printer, graph } = self;
+        let place = match item {
+            Item::Event(event) if graph.takes(event) => {
+                let time = |timestamp, out: &mut Vec<u8>| prefix.graph_time(event.buffer(), timestamp, out);
+                // The kernel leaves out where a message was printed from, and gives other events their name.
+                let is_message = matches!(event.desc().name(), "ftrace:print" | "ftrace:bprint" | "ftrace:bputs");
+                let comment = |out: &mut Vec<u8>| {
+                    let start = out.len();
+                    printer.write_line(event, out);
+                    let origin = out[start..].windows(2).position(|pair| pair == b": ").filter(|_| is_message);
+                    out.drain(start..origin.map_or(start, |len| start + len + 2));
+                };
+                return graph.event(event, time, comment, out);
+            }
+            Item::Event(event) => (event.buffer(), event.cpu()),
+            Item::Loss(loss) => (&*loss.buffer, loss.cpu),
+            _ => return,
+        };
+        graph.line(place, |out| write_line(prefix, printer, item, out), out);
     }
 }
 
 impl Render for TextLines {
     #[inline]
     fn render(&mut self, item: &Item<'_>, out: &mut Vec<u8>) {
-        match item {
-            Item::Event(event) => self.event(event, out),
-            Item::Loss(loss) => {
-                self.prefix.instance(&loss.buffer, out);
-                write_loss(loss, out);
-            }
-            _ => {}
+        let is_call = matches!(item, Item::Event(event) if graph::is_call_or_return(event.desc()));
+        if (is_call && !self.printer.is_raw()) || self.graph.has_begun() {
+            self.render_beside_graph(item, out);
+        } else {
+            write_line(&mut self.prefix, &mut self.printer, item, out);
         }
+    }
+
+    fn needs_sequence(&self, batch: &Batch) -> bool {
+        self.graph.has_begun() || (!self.printer.is_raw() && batch.descs().iter().any(graph::is_call_or_return))
+    }
+
+    fn finish(&mut self, out: &mut Vec<u8>) {
+        self.graph.finish(out);
+    }
+}
+
+#[inline(always)]
+fn write_line(prefix: &mut Prefix, printer: &mut Printer, item: &Item<'_>, out: &mut Vec<u8>) {
+    match item {
+        Item::Event(event) => {
+            prefix.write(event, out);
+            printer.write_line(event, out);
+            out.push(b'\n');
+        }
+        Item::Loss(loss) => {
+            prefix.instance(&loss.buffer, out);
+            write_loss(loss, out);
+        }
+        _ => {}
     }
 }
 

@@ -122,6 +122,14 @@ impl Prefix {
         }
     }
 
+    /// Appends what starts a line of the call graph, whose microseconds are cut off and not rounded.
+    pub(super) fn graph_time(&mut self, buffer: &Buffer, timestamp: u64, out: &mut Vec<u8>) {
+        self.instance(buffer, out);
+        let is_cut = !self.nanoseconds && self.wall.is_none() && !buffer.clock().counts_ticks();
+        self.time(buffer.clock(), if is_cut { timestamp - timestamp % 1000 } else { timestamp }, out);
+        out.truncate(out.len() - b": ".len());
+    }
+
     #[inline(always)]
     fn seconds(&mut self, seconds: u64, out: &mut Vec<u8>) {
         match &self.second {

@@ -1,5 +1,6 @@
-//! Version 7: a section for each table and buffer, and at the end the options that point to them.
+//! Version 7: a section for each table and buffer, and options that point to them.
 //!
+//! A buffer's options precede its pages, so a file that is cut short still says whose pages they are and on what clock.
 //! trace-cmd finds the descriptions by walking from section to section, so there are no gaps between them.
 
 use super::output::{Output, Packer, push_option};
@@ -9,15 +10,20 @@ use crate::reader::MAX_SECTION;
 use crate::{Compression, OptionId};
 use std::io::{Seek, Write};
 use tracefs_format::tracing_data::{Headers, Start, write_event_formats, write_ftrace_formats, write_sized};
+use tracemill_session::ByteOrder;
 
 const SECTION_HEADER_LEN: u64 = 16;
+/// The option that ends a section of options: id, size and the offset of the next such section.
+const DONE_LEN: u64 = 14;
 
-/// What the end of the file must say about the sections before it.
+/// What later sections must say about those written so far.
 #[derive(Debug, Default)]
 pub(super) struct Sections {
-    /// Where the start of the file points to the options.
+    /// Where the file points to the next section of options.
     options_pointer: u64,
+    /// The options that are not written yet.
     options: Vec<u8>,
+    cpu_count: u32,
     descriptions: Vec<u8>,
     pub(super) packer: Option<Packer>,
 }
@@ -29,7 +35,7 @@ impl Sections {
         compression: Compression,
         out: &mut Output<W>,
     ) -> Result<Self, Error> {
-        let mut sections = Self { packer: Packer::new(compression)?, ..Self::default() };
+        let mut sections = Self { packer: Packer::new(compression)?, cpu_count: header.cpu_count, ..Self::default() };
         let (order, page, mut start) = (out.order, header.header_page(), Vec::new());
         Start::new("7", order, page).write(&mut start);
         // trace-cmd compares the first digit of this version with that of its own zlib.
@@ -63,12 +69,15 @@ impl Sections {
         Ok(sections)
     }
 
-    /// Opens the section that holds a buffer's pages.
+    /// Writes a buffer's option, with no pages for any CPU so far, and opens the section that will hold them.
     pub(super) fn begin_buffer<W: Write + Seek>(
         &mut self,
         buffer: &mut StoredBuffer,
         out: &mut Output<W>,
     ) -> Result<(), Error> {
+        let payload = self.buffer_option(buffer, out.order);
+        push_option(OptionId::BUFFER, &payload, out.order, &mut self.options);
+        self.write_options(out)?;
         buffer.offset = out.len;
         let description = self.describe("buffer flyrecord");
         write_section_header(OptionId::BUFFER, self.packer.is_some(), description, 0, out)
@@ -79,30 +88,45 @@ impl Sections {
         buffer: &StoredBuffer,
         out: &mut Output<W>,
     ) -> Result<(), Error> {
-        let (order, description, mut payload) = (out.order, &buffer.description, Vec::new());
+        let payload = self.buffer_option(buffer, out.order);
+        out.patch(buffer.offset - DONE_LEN - payload.len() as u64, &payload)?;
+        Ok(out.patch(buffer.offset + 8, &[out.len - buffer.offset - SECTION_HEADER_LEN])?)
+    }
+
+    /// It lists every CPU, so that its length is known before the pages are.
+    fn buffer_option(&self, buffer: &StoredBuffer, order: ByteOrder) -> Vec<u8> {
+        let (description, mut payload) = (&buffer.description, Vec::new());
         order.push(buffer.offset, &mut payload);
         for name in [&description.instance, &description.clock] {
             payload.extend(name.as_deref().unwrap_or_default().bytes().chain([0]));
         }
         order.push(description.page_size as u32, &mut payload);
-        order.push(buffer.cpus.len() as u32, &mut payload);
-        for data in &buffer.cpus {
-            order.push(data.cpu, &mut payload);
-            order.push(data.offset, &mut payload);
-            order.push(data.size, &mut payload);
+        order.push(self.cpu_count, &mut payload);
+        let mut stored = buffer.cpus.iter().peekable();
+        for cpu in 0..self.cpu_count {
+            let (offset, size) = stored.next_if(|data| data.cpu == cpu).map_or((0, 0), |data| (data.offset, data.size));
+            order.push(cpu, &mut payload);
+            order.push(offset, &mut payload);
+            order.push(size, &mut payload);
         }
-        push_option(OptionId::BUFFER, &payload, order, &mut self.options);
-        Ok(out.patch(buffer.offset + 8, &[out.len - buffer.offset - SECTION_HEADER_LEN])?)
+        payload
     }
 
-    /// Writes the options and the descriptions. trace-cmd leaves options uncompressed, and so does this.
-    pub(super) fn finish<W: Write + Seek>(mut self, out: &mut Output<W>) -> Result<(), Error> {
-        self.packer = None;
+    /// Adds the options so far to the chain. They stay uncompressed, so that they can be patched.
+    fn write_options<W: Write + Seek>(&mut self, out: &mut Output<W>) -> Result<(), Error> {
         let mut options = std::mem::take(&mut self.options);
         push_option(OptionId::DONE, &[0; 8], out.order, &mut options);
         out.patch(self.options_pointer, &[out.len])?;
-        self.write(OptionId::DONE, "options", &options, out)?;
+        write_section_header(OptionId::DONE, false, self.describe("options"), options.len(), out)?;
+        out.append(&options)?;
+        self.options_pointer = out.len - 8;
+        Ok(())
+    }
 
+    /// Writes the descriptions.
+    pub(super) fn finish<W: Write + Seek>(mut self, out: &mut Output<W>) -> Result<(), Error> {
+        // Like trace-cmd, this ends every buffer with options, which is how a reader knows that its size is final.
+        self.write_options(out)?;
         let description = self.describe("strings");
         write_section_header(OptionId::STRINGS, false, description, self.descriptions.len(), out)?;
         Ok(out.append(&self.descriptions)?)
