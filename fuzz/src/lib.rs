@@ -48,7 +48,7 @@ pub fn read_file(bytes: &[u8]) {
     trace.limit(2000);
     match bytes.len() & 7 {
         0..=2 => trace.render(JsonLines::new().wall_time(true), io::sink()).unwrap(),
-        3..=5 => trace.render(TextLines::new().printer(tracemill::printer()), io::sink()).unwrap(),
+        3..=5 => trace.render(trace.text_lines(), io::sink()).unwrap(),
         6 => drop(trace.stats()),
         _ => drop(Converter::new(OutputFormat::Perfetto).to_writer(&mut trace, io::sink())),
     }

@@ -1,11 +1,10 @@
 //! `tracemill convert`.
 
-pub(crate) mod progress;
 mod signals;
 
 use crate::exit::{Outcome, Usage, message};
 use crate::input::InputArgs;
-use progress::Progress;
+use crate::progress;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use tracemill::convert::{ConvertError, Converter, OutputFormat};
@@ -42,7 +41,7 @@ impl Args {
     }
 
     /// The conversion that the arguments ask for, or what is wrong with them.
-    fn converter<'a>(&self) -> Result<Converter<'a>, String> {
+    fn converter(&self) -> Result<Converter, String> {
         let format = self.format.or(OutputFormat::of_path(&self.output));
         let format =
             format.ok_or("OUT must end in .dat, .data, .pftrace, .parquet, .jsonl or .txt, or --as be given")?;
@@ -71,12 +70,11 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Outcome> {
     // Standard input may have been redirected from the very file that is to be written.
     let inputs =
         args.input.paths().iter().map(|path| if path == Path::new("-") { Path::new("/dev/stdin") } else { path });
-    let mut converter = args.converter().map_err(Usage)?.protect(inputs);
+    let converter = args.converter().map_err(Usage)?.protect(inputs);
     let mut trace = args.input.open()?;
     signals::cancel_on_interrupt(converter.canceller())?;
     if !(args.is_to_stdout() && io::stdout().is_terminal()) {
-        let mut progress = Progress::new("converting");
-        converter = converter.on_progress(move |trace| progress.update(trace));
+        progress::show("converting", &mut trace);
     }
     let converted =
         if args.is_to_stdout() { converter.to_stdout(&mut trace) } else { converter.to_path(&mut trace, &args.output) };

@@ -1,5 +1,6 @@
 //! Messages and the exit status.
 
+use clap::builder::styling::AnsiColor;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -40,8 +41,13 @@ impl std::error::Error for Usage {}
 
 /// Writes one line to standard error. Whatever it quotes from a trace is escaped.
 pub(crate) fn message(text: impl Display) {
+    styled_message(AnsiColor::Yellow, text);
+}
+
+fn styled_message(colour: AnsiColor, text: impl Display) {
+    let style = colour.on_default().bold();
     // There is nowhere left to tell of a failure.
-    let _ = writeln!(io::stderr(), "tracemill: {}", Text::from(text.to_string().as_str()));
+    let _ = writeln!(anstream::stderr(), "{style}tracemill:{style:#} {}", Text::from(text.to_string().as_str()));
 }
 
 pub(crate) fn status(result: anyhow::Result<Outcome>) -> ExitCode {
@@ -51,7 +57,7 @@ pub(crate) fn status(result: anyhow::Result<Outcome>) -> ExitCode {
         Err(error) => match error.downcast_ref() {
             Some(tracemill::Error::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
             _ => {
-                message(format_args!("{error:#}"));
+                styled_message(AnsiColor::Red, format_args!("{error:#}"));
                 if error.is::<Usage>() || error.is::<FilterError>() { ExitCode::from(2) } else { ExitCode::FAILURE }
             }
         },

@@ -7,16 +7,31 @@ mod info;
 mod input;
 mod json;
 mod output;
+mod progress;
 mod record;
 mod report;
 mod stats;
 
-use clap::{Parser, Subcommand};
+use clap::builder::styling::{AnsiColor, Styles};
+use clap::{CommandFactory, Parser, Subcommand};
+use exit::Outcome;
 use std::process::ExitCode;
 
-/// Decode Linux kernel traces
+const STYLES: Styles = Styles::styled()
+    .header(AnsiColor::Green.on_default().bold())
+    .usage(AnsiColor::Green.on_default().bold())
+    .literal(AnsiColor::Cyan.on_default().bold())
+    .placeholder(AnsiColor::Cyan.on_default());
+
+const EXIT_STATUS: &str = "Exit status:
+  0  all was read; events that the kernel lost do not change that
+  1  nothing could be done
+  2  wrong usage
+  3  the input is damaged, and every intact event was delivered";
+
+/// Decode Linux kernel traces: perf.data, trace.dat and tracefs
 #[derive(Parser)]
-#[command(name = "tracemill", version)]
+#[command(name = "tracemill", version, styles = STYLES, after_help = EXIT_STATUS)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -25,17 +40,47 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Print every event in time order
+    #[command(after_help = "Examples:
+  tracemill report trace.dat
+  tracemill report --json -e 'sched:*' --from +0.1s --to +0.2s perf.data
+  tracemill report -e sched_switch --filter 'prev_pid == 0' trace.dat
+  tracemill report trace.dat perf.data")]
     Report(report::Args),
     /// Count events by name and CPU, and show where events were lost
+    #[command(after_help = "Examples:
+  tracemill stats trace.dat
+  tracemill stats --json --cpu 0 perf.data")]
     Stats(stats::Args),
     /// Show the header: kernel, byte order, clocks, buffers and attrs
+    #[command(after_help = "Examples:
+  tracemill info perf.data
+  tracemill info --json trace.dat")]
     Info(info::Args),
     /// List, show or check the formats of events
+    #[command(after_help = "Examples:
+  tracemill formats trace.dat
+  tracemill formats trace.dat sched:sched_switch
+  tracemill formats --check perf.data")]
     Formats(formats::Args),
     /// Write traces, or a part of them, in another format
+    #[command(after_help = "Examples:
+  tracemill convert perf.data -o trace.pftrace
+  tracemill convert trace.dat -o tables.parquet
+  tracemill convert trace.dat --from +0.1s --to +0.105s -o excerpt.dat")]
     Convert(convert::Args),
     /// Record from this machine's tracefs, to a file or as a running report
+    #[command(after_help = "Examples:
+  tracemill record -e 'sched:*' -o trace.dat -- make
+  tracemill record -e sched:sched_switch --duration 5 --json")]
     Record(record::Args),
+    /// Print the script that completes these commands in a shell
+    #[command(after_help = "Examples:
+  tracemill completions bash
+  tracemill completions zsh")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 fn main() -> ExitCode {
@@ -46,5 +91,13 @@ fn main() -> ExitCode {
         Command::Formats(args) => formats::run(&args),
         Command::Convert(args) => convert::run(&args),
         Command::Record(args) => record::run(&args),
+        Command::Completions { shell } => print_completions(shell),
     })
+}
+
+fn print_completions(shell: clap_complete::Shell) -> anyhow::Result<Outcome> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "tracemill", &mut script);
+    output::print(|out| out.write_all(&script))?;
+    Ok(Outcome::Complete)
 }

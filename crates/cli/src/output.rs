@@ -1,12 +1,15 @@
 //! Printing summaries, which are built as JSON and shown as that or as an outline.
 
+use clap::builder::styling::{AnsiColor, Style};
 use serde_json::Value;
 use std::io::{self, BufWriter, Write};
 use tracemill::Text;
 
-/// Runs `write` on standard output.
+pub(crate) const HEADING: Style = AnsiColor::Green.on_default().bold();
+
+/// Runs `write` on standard output. Styles reach it only on a terminal, and not with `NO_COLOR`.
 pub(crate) fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), tracemill::Error> {
-    let mut out = BufWriter::new(io::stdout().lock());
+    let mut out = BufWriter::new(anstream::stdout().lock());
     write(&mut out).and_then(|()| out.flush()).map_err(tracemill::Error::Output)
 }
 
@@ -53,7 +56,7 @@ fn outline(value: &Value, indent: usize, out: &mut dyn Write) -> io::Result<()> 
                     Some(text) if text.is_empty() => {}
                     Some(text) => writeln!(out, "{:indent$}{key:width$}  {}", "", Text::from(text.as_str()))?,
                     None => {
-                        writeln!(out, "{:indent$}{key}", "")?;
+                        writeln!(out, "{:indent$}{HEADING}{key}{HEADING:#}", "")?;
                         outline(value, indent + 2, out)?;
                     }
                 }

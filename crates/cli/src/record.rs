@@ -11,7 +11,6 @@ use std::process::{Child, Command};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{io, thread, time::Duration};
-use tracemill::export::TextLines;
 use tracemill::session::ClockId;
 use tracemill::tracefs::live::{Overrun, RecordOptions};
 use tracemill::{Trace, decode::Context};
@@ -95,7 +94,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Outcome> {
     if args.json {
         trace.render(args.json_args.renderer(), out)?;
     } else {
-        trace.render(TextLines::new().nanoseconds(args.ns), out)?;
+        trace.render(trace.text_lines().nanoseconds(args.ns), out)?;
     }
     tell_of(overruns.get().unwrap_or_default());
     Ok(Outcome::of(&trace))

@@ -1,10 +1,8 @@
 //! `tracemill report`.
 
 use crate::exit::{self, Outcome};
-use crate::{input::InputArgs, json::JsonArgs, output};
+use crate::{input::InputArgs, json::JsonArgs, output, progress};
 use std::io;
-use tracemill::export::TextLines;
-use tracemill::print_fmt::Printer;
 use tracemill::{Input, Text, Trace};
 
 #[derive(clap::Args)]
@@ -44,31 +42,20 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Outcome> {
     if let Some(count) = args.count {
         trace.limit(count);
     }
+    if progress::is_output_unseen() {
+        progress::show("reporting", &mut trace);
+    }
     let mut is_damaged = false;
     if args.json {
         let lines = args.json_args.renderer().wall_time(args.wall).source(trace.inputs().len() > 1);
-        trace.render(if args.text { lines.text(printer(&trace)) } else { lines }, io::stdout().lock())?;
+        trace.render(if args.text { lines.text(trace.printer()) } else { lines }, io::stdout().lock())?;
     } else {
         is_damaged = !print_latency_texts(&trace)?;
-        let lines = TextLines::new().printer(printer(&trace).raw(args.raw)).nanoseconds(args.ns).wall_time(args.wall);
-        let lines = lines.instance_names(trace.inputs().iter().map(buffers_with_events).sum::<usize>() > 1);
-        trace.render(lines, io::stdout().lock())?;
+        let lines = trace.text_lines().printer(trace.printer().raw(args.raw));
+        trace.render(lines.nanoseconds(args.ns).wall_time(args.wall), io::stdout().lock())?;
     }
     let outcome = Outcome::of(&trace);
     Ok(if is_damaged { Outcome::Damaged } else { outcome })
-}
-
-fn printer(trace: &Trace) -> Printer {
-    let inputs = trace.inputs().iter().enumerate();
-    inputs.fold(tracemill::printer(), |printer, (index, input)| printer.with_formats(index, input.formats()))
-}
-
-fn buffers_with_events(input: &Input) -> usize {
-    match input {
-        Input::TraceDat(file) => file.buffers().iter().filter(|it| it.cpus.iter().any(|cpu| cpu.size != 0)).count(),
-        Input::Tracefs(tree) => tree.buffers().iter().filter(|buffer| buffer.stored_len() != 0).count(),
-        _ => 1,
-    }
 }
 
 /// Prints what latency tracers left in place of events. Returns whether all of it could be read.

@@ -1,6 +1,7 @@
 //! `tracemill stats`.
 
-use crate::{exit::Outcome, input::InputArgs, output};
+use crate::{exit::Outcome, input::InputArgs, output, progress};
+use output::HEADING;
 use serde_json::{Value, json};
 use std::cmp::Reverse;
 use std::fmt::Display;
@@ -19,6 +20,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<Outcome> {
     let mut trace = args.input.open()?;
+    progress::show("counting", &mut trace);
     let stats = trace.stats();
     if args.json {
         output::print_json(&to_json(&stats))?;
@@ -85,7 +87,7 @@ fn loss_row(loss: &Loss, is_merged: bool) -> (String, String) {
 
 fn table(title: &str, rows: Vec<(String, impl Display)>, out: &mut dyn Write) -> io::Result<()> {
     if !rows.is_empty() {
-        writeln!(out, "\n{title}")?;
+        writeln!(out, "\n{HEADING}{title}{HEADING:#}")?;
     }
     rows.iter().try_for_each(|(name, count)| writeln!(out, "{count:>12}  {}", Text::from(name.as_str())))
 }

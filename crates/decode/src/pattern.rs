@@ -40,9 +40,7 @@ impl Pattern {
         if split(&self.0).0 == "unknown" || descs.iter().any(|desc| self.may_match(desc)) {
             return Ok(());
         }
-        let names = descs.iter().map(EventDesc::name);
-        let part = |name| if self.0.contains(':') { name } else { split(name).1 };
-        Err(UnknownName::new("event", &self.0, names.map(|name| (name, part(name)))))
+        Err(UnknownName::of_event(&self.0, descs))
     }
 
     fn matches(&self, system: &str, event: &str) -> bool {

@@ -1,5 +1,6 @@
 //! Telling the user what a misspelt name may have meant.
 
+use crate::EventDesc;
 use alloc::{string::String, vec::Vec};
 use core::{error::Error, fmt};
 
@@ -15,6 +16,13 @@ impl UnknownName {
     /// `known` gives each name that exists, and the part of it to compare with.
     pub(crate) fn new<'a>(what: &'static str, name: &str, known: impl Iterator<Item = (&'a str, &'a str)>) -> Self {
         Self { what, name: name.into(), nearest: nearest(name, known) }
+    }
+
+    /// The error for the event `name`, which is none of `descs`. A name without a system is compared without one.
+    pub fn of_event(name: &str, descs: &[EventDesc]) -> Self {
+        let part =
+            |full| if name.contains(':') { full } else { str::split_once(full, ':').map_or(full, |parts| parts.1) };
+        Self::new("event", name, descs.iter().map(EventDesc::name).map(|full| (full, part(full))))
     }
 
     /// The name asked for.

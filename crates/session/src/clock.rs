@@ -144,6 +144,17 @@ impl Clock {
         Self { counts_ticks: false, ..self }
     }
 
+    /// What two clocks that count nanoseconds agree on, for a stream that holds times of both.
+    #[must_use]
+    pub fn shared_with(self, other: Self) -> Self {
+        let id = self.id.filter(|_| self.id == other.id);
+        Self {
+            id,
+            counts_ticks: false,
+            wall_offset: self.wall_offset.filter(|_| self.wall_offset == other.wall_offset),
+        }
+    }
+
     /// Which clock this is, if the input says.
     #[inline]
     pub fn id(&self) -> Option<ClockId> {

@@ -60,6 +60,11 @@ impl FormatFile {
         self.0.long_size
     }
 
+    /// Why the file does not parse, if that was tried and failed.
+    pub fn known_fault(&self) -> Option<ParseError> {
+        self.0.parsed.get()?.as_ref().err().copied()
+    }
+
     /// The parsed format. The work is done once.
     #[inline]
     pub fn format(&self) -> Result<&Format, ParseError> {

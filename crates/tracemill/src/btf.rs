@@ -3,8 +3,8 @@
 use btfparse::{Integer32Value, Integer64Value, Readable, TypeInformation, TypeVariant};
 use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, PoisonError};
-use tracemill_print_fmt::{Constants, Parameter, Printer};
+use std::sync::{Mutex, PoisonError};
+use tracemill_print_fmt::{Constants, Parameter};
 use tracemill_session::Session;
 
 /// The most BTF that is read. A distribution's kernel has about 6 MB.
@@ -14,14 +14,9 @@ const MAX_PASSES: usize = 4;
 /// The most typedefs and qualifiers around a type, as in the kernel's `btf_resolve`.
 const MAX_MODIFIERS: usize = 32;
 
-/// A [`Printer`] of the kernel's text that resolves enum names through the BTF of each event's session.
-pub fn printer() -> Printer {
-    Printer::default().with_constants(Arc::new(Btf::default()))
-}
-
 /// What was taken from each BTF seen so far, by its header. That gives the sizes of its parts, which tell kernels apart.
 #[derive(Debug, Default)]
-struct Btf(Mutex<HashMap<[u8; 24], Names>>);
+pub(crate) struct Btf(Mutex<HashMap<[u8; 24], Names>>);
 
 #[derive(Debug, Default)]
 struct Names {

@@ -1,6 +1,7 @@
 //! The one error of the umbrella.
 
-use crate::{BindError, Damage, FieldError, Loss, Text};
+use crate::convert::ConvertError;
+use crate::{BindError, Damage, FieldError, FilterError, Loss, NotSeekable, RunError, Text, UnknownName};
 use std::io;
 
 /// Anything that can go wrong with a trace.
@@ -17,12 +18,20 @@ pub enum Error {
         cause: Box<OpenError>,
     },
     /// The trace has no event of this name.
-    #[error("the trace has no event `{name}`")]
-    #[non_exhaustive]
-    NoSuchEvent {
-        /// The name asked for.
-        name: String,
-    },
+    #[error(transparent)]
+    Unknown(Box<UnknownName>),
+    /// A filter does not parse, or can match nothing.
+    #[error(transparent)]
+    Filter(Box<FilterError>),
+    /// The input cannot go back.
+    #[error(transparent)]
+    NotSeekable(#[from] NotSeekable),
+    /// A run of handlers failed.
+    #[error(transparent)]
+    Run(Box<RunError>),
+    /// A conversion failed.
+    #[error(transparent)]
+    Convert(Box<ConvertError>),
     /// A field cannot be bound.
     #[error(transparent)]
     Bind(Box<BindError>),
@@ -40,11 +49,18 @@ pub enum Error {
     Output(io::Error),
 }
 
-impl From<BindError> for Error {
-    fn from(error: BindError) -> Self {
-        Self::Bind(Box::new(error))
-    }
+/// The large errors are boxed, so that a `Result` with an event is no larger than the event.
+macro_rules! from_boxed {
+    ($($variant:ident($error:ty)),*) => {$(
+        impl From<$error> for Error {
+            fn from(error: $error) -> Self {
+                Self::$variant(Box::new(error))
+            }
+        }
+    )*};
 }
+
+from_boxed!(Bind(BindError), Filter(FilterError), Run(RunError), Convert(ConvertError));
 
 /// Why an input cannot be opened.
 #[derive(Debug, thiserror::Error)]

@@ -15,10 +15,10 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod btf;
 // The derive names this crate, also where it is used inside it.
 extern crate self as tracemill;
 
+mod btf;
 pub mod convert;
 mod damage_log;
 mod error;
@@ -29,6 +29,7 @@ mod limit;
 mod open;
 mod sieve;
 mod stats;
+mod text;
 mod threads;
 mod trace;
 
@@ -36,7 +37,6 @@ mod trace;
 #[doc = include_str!("../../../docs/library.md")]
 struct LibraryPage;
 
-pub use btf::printer;
 pub use damage_log::{DamageGroup, DamageLog};
 pub use error::{Error, OpenError};
 pub use input::{Input, Opened};
@@ -46,8 +46,9 @@ pub use stats::Stats;
 pub use trace::Trace;
 
 pub use tracemill_decode::{
-    Array, BindError, BoundField, Damage, DamageKind, DescTable, Event, EventDesc, EventName, Expression, FieldError,
-    Filter, FilterError, Halt, Handlers, Item, Loss, RunError, Text, Typed, UnknownName, Value, stream::NotSeekable,
+    Array, BindError, BoundField, Damage, DamageKind, DescTable, EncodedText, Event, EventDesc, EventName, Expression,
+    FieldError, Filter, FilterError, Halt, Handlers, Item, Loss, RunError, Struct, Text, Typed, UnknownName, Value,
+    stream::NotSeekable,
 };
 #[doc(inline)]
 pub use tracemill_derive::TypedViaUmbrella as Typed;

@@ -1,6 +1,6 @@
 //! An opened trace.
 
-use crate::{DamageLog, Error, EventDesc, Filter, FilterError, Input, Item, NotSeekable, OpenOptions};
+use crate::{DamageLog, Error, EventDesc, Filter, FilterError, Input, Item, NotSeekable, OpenOptions, UnknownName};
 use crate::{limit::Limit, sieve::Sieve};
 use std::fmt;
 use std::io::Read;
@@ -9,6 +9,11 @@ use std::path::Path;
 use std::sync::Arc;
 use tracemill_decode::stream::{Batch, Counts, Source};
 use tracemill_decode::{Buffer, Clock};
+
+type Watcher = Box<dyn FnMut(Option<f64>) + Send>;
+
+/// Progress is told once for this many batches, since working it out looks at every CPU.
+const BATCHES_PER_PROGRESS: u32 = 32;
 
 /// A recording of any kind, read as one stream in time order.
 ///
@@ -25,6 +30,8 @@ pub struct Trace {
     passed: Option<u64>,
     limit: Limit,
     pub(crate) damage: DamageLog,
+    /// Who is told of progress, and how many batches were read since they last were.
+    watcher: Option<(Watcher, u32)>,
 }
 
 impl Trace {
@@ -50,7 +57,7 @@ impl Trace {
 
     pub(crate) fn new(source: Box<dyn Source>, inputs: Vec<Input>, threads: usize) -> Self {
         let (batch, sieve, limit, damage) = Default::default();
-        Self { source, inputs, threads, batch, position: 0, sieve, passed: None, limit, damage }
+        Self { source, inputs, threads, batch, position: 0, sieve, passed: None, limit, damage, watcher: None }
     }
 
     /// The containers that are read.
@@ -71,7 +78,7 @@ impl Trace {
     /// The type of event called `system:name`.
     pub fn event_desc(&self, name: &str) -> Result<EventDesc, Error> {
         let found = self.event_descs().iter().find(|desc| desc.name() == name);
-        found.cloned().ok_or_else(|| Error::NoSuchEvent { name: name.into() })
+        found.cloned().ok_or_else(|| Error::Unknown(UnknownName::of_event(name, self.event_descs()).into()))
     }
 
     /// Delivers only the events that `filter` keeps, and seeks ahead to its window. Damage stays, and so does every loss
@@ -161,6 +168,11 @@ impl Trace {
         self.source.progress()
     }
 
+    /// Calls `watcher` with the [`progress`](Self::progress) every few thousand events, and drops it when the trace ends.
+    pub fn on_progress(&mut self, watcher: impl FnMut(Option<f64>) + Send + 'static) {
+        self.watcher = Some((Box::new(watcher), 0));
+    }
+
     /// Replaces the content of `batch` with the next items. Returns false at the end of the trace.
     ///
     /// A batch owns what its events refer to, so this is the way to spread work over threads.
@@ -203,8 +215,33 @@ impl Trace {
             self.sieve.sift(batch, self.source.buffers());
             self.limit.apply(batch);
             self.damage.record_all(batch);
+            if let Some((watcher, batches)) = &mut self.watcher {
+                *batches = (*batches + 1) % BATCHES_PER_PROGRESS;
+                if *batches == 0 {
+                    watcher(self.source.progress());
+                }
+            }
         }
-        !batch.is_empty()
+        let has_ended = batch.is_empty();
+        if has_ended {
+            self.end();
+        }
+        !has_ended
+    }
+
+    /// Notes the faults in what is only loaded when an event needs it, and lets go of the watcher.
+    pub(crate) fn end(&mut self) {
+        self.watcher = None;
+        let name_of =
+            |input| self.source.buffers().iter().map(|it| it.session()).find(|it| it.input() == input)?.name();
+        for (input, index) in self.inputs.iter().zip(0..) {
+            if let Input::TraceDat(file) = input {
+                file.take_table_damage()
+                    .into_iter()
+                    .for_each(|damage| self.damage.record(&damage.in_file(name_of(index))));
+            }
+            self.damage.record_formats(input.formats(), name_of(index));
+        }
     }
 
     fn move_to(&mut self, timestamp: u64) -> Result<(), NotSeekable> {

@@ -6,7 +6,7 @@ mod prefix;
 use crate::Render;
 use graph::CallGraph;
 use prefix::Prefix;
-use tracemill_decode::{Event, Item, Loss, emit, stream::Batch};
+use tracemill_decode::{Item, Loss, emit, stream::Batch};
 use tracemill_print_fmt::Printer;
 
 /// Renders each event as the kernel's `trace` file has it, and each loss as its `trace_pipe` does.

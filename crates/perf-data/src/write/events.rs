@@ -140,7 +140,7 @@ impl<W: Write + Seek> EventWriter<W> {
         }
         self.excerpt.keep_session(buffer.session())?;
         self.writer.header.order = buffer.session().byte_order();
-        self.clock = Some(self.clock.map_or(clock, |before| shared_clock(before, clock)));
+        self.clock = Some(self.clock.map_or(clock, |before| before.shared_with(clock)));
         self.cpu_count = self.cpu_count.max(cpu.map_or(0, |cpu| cpu.saturating_add(1)));
         let (time, cpu) = (time.unwrap_or(0), cpu.unwrap_or(UNKNOWN));
         Ok(SampleFields { time, cpu, pid: UNKNOWN, tid: UNKNOWN, ..SampleFields::default() })
@@ -266,12 +266,6 @@ fn is_user(sample: &Sample<'_>, event: &Event<'_>) -> bool {
         None if event.desc().format_id().is_some() => false,
         None => sample.ip().is_some_and(|ip| ip >> (8 * event.session().long_size().bytes() - 2) != 3),
     }
-}
-
-fn shared_clock(first: Clock, second: Clock) -> Clock {
-    let shared = Clock::new(first.id().filter(|&id| Some(id) == second.id()));
-    let offset = first.wall_offset().filter(|&offset| Some(offset) == second.wall_offset());
-    offset.map_or(shared, |offset| shared.with_wall_offset(offset))
 }
 
 /// A clock without a `clockid_t` becomes perf's own, unless its timestamps are wall time already.

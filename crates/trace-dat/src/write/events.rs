@@ -195,9 +195,7 @@ fn target<'a>(targets: &'a mut Vec<Target>, buffer: &Buffer) -> Result<&'a mut T
             let reason = "its inputs have different clocks, and one counts ticks";
             return Err(Error::Buffer { instance: target.instance.clone(), reason });
         }
-        let shared = Clock::new(clock.id().filter(|&id| Some(id) == target.clock.id())).in_nanoseconds();
-        let offset = clock.wall_offset().filter(|&offset| Some(offset) == target.clock.wall_offset());
-        target.clock = offset.map_or(shared, |offset| shared.with_wall_offset(offset));
+        target.clock = target.clock.shared_with(clock);
     }
     Ok(target)
 }

@@ -41,7 +41,7 @@ impl From<Refusal> for ConvertError {
     }
 }
 
-impl Converter<'_> {
+impl Converter {
     /// Writes to `file`, which is empty.
     pub(super) fn write_container(&mut self, trace: &mut Trace, file: &File) -> Result<Converted, ConvertError> {
         let sink = BufWriter::with_capacity(WRITE_BYTES, file);

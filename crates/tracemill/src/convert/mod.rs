@@ -8,7 +8,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! A [`Converter`] also writes to streams, reports progress and can be cancelled.
+//! A [`Converter`] also writes to streams, and can be cancelled.
 
 mod cancel;
 mod containers;
@@ -29,7 +29,6 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use trace_dat::write::Version;
 use tracemill_decode::stream::Batch;
-use tracemill_export::{JsonLines, TextLines};
 
 impl Trace {
     /// Writes the rest of the trace to `path`, in the format that its ending names. See [`Converter::to_path`].
@@ -63,20 +62,20 @@ impl fmt::Display for LeftOut {
 }
 
 /// One conversion, with its options.
+#[derive(Debug)]
 #[must_use]
-pub struct Converter<'a> {
+pub struct Converter {
     format: OutputFormat,
     version: Version,
     inputs: Vec<PathBuf>,
-    on_progress: Box<dyn FnMut(&Trace) + Send + 'a>,
     canceller: Canceller,
 }
 
-impl<'a> Converter<'a> {
+impl Converter {
     /// A conversion to `format`.
     pub fn new(format: OutputFormat) -> Self {
         let (version, inputs, canceller) = Default::default();
-        Self { format, version, inputs, on_progress: Box::new(|_| ()), canceller }
+        Self { format, version, inputs, canceller }
     }
 
     /// A conversion to the format that the ending of `path` names.
@@ -93,11 +92,6 @@ impl<'a> Converter<'a> {
     pub fn protect(mut self, inputs: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
         self.inputs.extend(inputs.into_iter().map(Into::into));
         self
-    }
-
-    /// Calls `watch` every few hundred events, so that it can look at [`Trace::progress`].
-    pub fn on_progress(self, watch: impl FnMut(&Trace) + Send + 'a) -> Self {
-        Self { on_progress: Box::new(watch), ..self }
     }
 
     /// A handle with which another thread can stop this conversion.
@@ -118,7 +112,7 @@ impl<'a> Converter<'a> {
     }
 
     /// Writes the rest of `trace` to `out`, which needs no buffering. Parquet, being a folder, cannot go there.
-    pub fn to_writer(mut self, trace: &mut Trace, out: impl Write + Send) -> Result<Converted, ConvertError> {
+    pub fn to_writer(mut self, trace: &mut Trace, out: impl Write) -> Result<Converted, ConvertError> {
         self.write_stream(trace, out)
     }
 
@@ -152,12 +146,12 @@ impl<'a> Converter<'a> {
         }
     }
 
-    fn write_stream(&mut self, trace: &mut Trace, out: impl Write + Send) -> Result<Converted, ConvertError> {
+    fn write_stream(&mut self, trace: &mut Trace, out: impl Write) -> Result<Converted, ConvertError> {
         match self.format {
             OutputFormat::TraceDat | OutputFormat::PerfData => return self.stream_container(trace, out),
             OutputFormat::Perfetto => return self.write_perfetto(trace, out),
-            OutputFormat::JsonLines => self.write_lines(trace, JsonLines::new(), out)?,
-            OutputFormat::Text => self.write_lines(trace, TextLines::new().printer(crate::printer()), out)?,
+            OutputFormat::JsonLines => self.write_lines(trace.json_lines(), trace, out)?,
+            OutputFormat::Text => self.write_lines(trace.text_lines(), trace, out)?,
             OutputFormat::Parquet => return Err(ConvertError::NotAStream(self.format)),
         }
         Ok(Converted::default())
@@ -206,17 +200,7 @@ impl<'a> Converter<'a> {
         while trace.next_batch(&mut batch) {
             self.canceller.check()?;
             write(&batch)?;
-            (self.on_progress)(trace);
         }
         Ok(())
-    }
-}
-
-impl fmt::Debug for Converter<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Converter")
-            .field("format", &self.format)
-            .field("version", &self.version)
-            .finish_non_exhaustive()
     }
 }

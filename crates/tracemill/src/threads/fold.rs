@@ -1,6 +1,6 @@
 //! Work that needs no global order, on every thread at once.
 
-use crate::{DamageLog, Item, Trace};
+use crate::{Item, Trace};
 use std::sync::{Mutex, PoisonError};
 use std::{panic, thread};
 use tracemill_decode::stream::Batch;
@@ -39,7 +39,7 @@ impl Trace {
             });
         };
 
-        let (parts, damage) = (Mutex::new(parts.into_iter()), Mutex::new(DamageLog::default()));
+        let (parts, damage) = (Mutex::new(parts.into_iter()), Mutex::new(&mut self.damage));
         let next_part = || parts.lock().unwrap_or_else(PoisonError::into_inner).next();
         let states = on_threads(threads, || {
             let (mut state, mut batch) = (init(), Batch::default());
@@ -58,7 +58,7 @@ impl Trace {
             }
             state
         });
-        self.damage = damage.into_inner().unwrap_or_else(PoisonError::into_inner);
+        self.end();
         states
     }
 }

@@ -77,7 +77,10 @@ impl Trace {
             renderer.finish(&mut job.text);
             job.write(&mut out)
         };
-        run().map_err(Error::Output)
+        let written = run();
+        // Other threads may have loaded symbols and formats after the last batch was read.
+        self.end();
+        written.map_err(Error::Output)
     }
 
     /// Renders until the trace ends or needs to be rendered in sequence, and returns the batch at which it stopped.
