@@ -1,6 +1,5 @@
 #!/usr/bin/env bash
-# Our output against that of the kernel, trace-cmd and perf, on real captures.
+# Our events, fields, record counts and text against those of the kernel, trace-cmd and perf, on every real capture.
 set -euo pipefail
 
-python3 ../shared/tools/conform.py --bin "$TRACEMILL" --checks events,fields \
-    '*-events*' '*-markers*' '*-perf' '*-perf-tracepoints' 'gpuvis/*' 'lisa/*' 'trappy/*' --skip '*-pipe*'
+python3 ../shared/tools/conform.py --bin "$TRACEMILL"

@@ -142,6 +142,11 @@ impl TraceDat {
         &self.buffers
     }
 
+    /// The faults in the file's metadata that did not keep it from opening. Its source delivers them too.
+    pub fn damage(&self) -> &[Damage] {
+        &self.damage
+    }
+
     /// Every option, also those that mean nothing to this crate.
     pub fn options(&self) -> &[RawOption] {
         &self.options.0

@@ -14,6 +14,7 @@ use tracemill_session::{Lazy, Symbols};
 #[must_use]
 pub struct OpenOptions {
     threads: NonZeroUsize,
+    file_order: bool,
     formats: Option<Arc<FormatSet>>,
     symbols: Option<Lazy<Symbols>>,
     btf: Option<Lazy<Vec<u8>>>,
@@ -22,12 +23,18 @@ pub struct OpenOptions {
 impl OpenOptions {
     /// The defaults: all work is done on the caller's thread.
     pub fn new() -> Self {
-        Self { threads: NonZeroUsize::MIN, formats: None, symbols: None, btf: None }
+        Self { threads: NonZeroUsize::MIN, file_order: false, formats: None, symbols: None, btf: None }
     }
 
     /// Decompresses and renders on this many threads. The result is the same for any number.
     pub fn threads(self, threads: NonZeroUsize) -> Self {
         Self { threads, ..self }
+    }
+
+    /// Delivers the samples of a perf.data as they lie in the file, with no window to sort them in. Seeking, merging and
+    /// the end of a time window rely on time order, so leave this off with them.
+    pub fn file_order(self, on: bool) -> Self {
+        Self { file_order: on, ..self }
     }
 
     /// Supplies formats for the ids that an input has none for, such as those of another [`Input`] from the same boot.
@@ -125,7 +132,14 @@ impl Merge {
     pub fn finish(self) -> Trace {
         let (context, threads) = (self.options.context(), self.options.threads.get());
         let open = |(index, part): (usize, &Part)| {
-            (part.input.source(&context.clone().with_input(index, Some(part.name.clone())), threads), part.offset)
+            (
+                part.input.source(
+                    &context.clone().with_input(index, Some(part.name.clone())),
+                    threads,
+                    self.options.file_order,
+                ),
+                part.offset,
+            )
         };
         let source = match <[_; 1]>::try_from(self.parts.iter().enumerate().map(open).collect::<Vec<_>>()) {
             Ok([(source, 0)]) => source,

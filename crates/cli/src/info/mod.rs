@@ -23,10 +23,16 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Outcome> {
     let trace = input::open(&OpenOptions::new(), &args.input)?;
     let info = output::without_nulls(describe(&trace));
     if args.json { output::print_json(&info) } else { output::print_outline(&info) }?;
-    match trace.inputs().first().and_then(Input::wrapper_damage) {
-        Some(damage) => exit::message(format_args!("{}: {damage}", args.input.display())),
-        None => return Ok(Outcome::of(&trace)),
-    }
+    let input = trace.inputs().first();
+    let in_header = match input {
+        Some(Input::TraceDat(file)) => file.damage(),
+        Some(Input::PerfData(file)) => file.damage(),
+        _ => &[],
+    };
+    let Some(damage) = input.and_then(Input::wrapper_damage).or(in_header.first()) else {
+        return Ok(Outcome::Complete);
+    };
+    exit::message(damage.clone().in_file(args.input.to_str()));
     Ok(Outcome::Damaged)
 }
 

@@ -79,12 +79,8 @@ impl Shifted {
                     let timestamp = event.timestamp.map(|time| self.moved(time));
                     let task =
                         event.task.map(|task| tasks.entry(ptr::from_ref(task)).or_insert_with(|| task.clone().into()));
-                    batch.push_sample(
-                        event.desc,
-                        block,
-                        SamplePlace { timestamp, cpu: event.cpu, body, payload },
-                        task,
-                    );
+                    let place = SamplePlace { timestamp, cpu: event.cpu, body, payload };
+                    batch.push_samples(block, task, core::iter::once((event.desc, place)));
                 }
                 Item::Loss(loss) => {
                     let [since, timestamp] = [loss.since, loss.timestamp].map(|time| time.map(|time| self.moved(time)));

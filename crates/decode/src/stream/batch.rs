@@ -249,20 +249,28 @@ impl Batch {
         }
     }
 
-    /// Appends a perf sample that lies in `block`, taken while `task` ran.
+    /// Appends perf samples that lie in `block` and were taken while `task` ran, until the batch is full. Says how many.
     #[inline(always)]
-    pub fn push_sample(
+    pub fn push_samples<'d>(
         &mut self,
-        desc: &EventDesc,
         block: &mut SharedBlock,
-        place: SamplePlace,
         task: Option<&mut SharedTask>,
-    ) {
-        let (desc, block) = (self.hold_desc(desc), hold(&mut self.blocks, &block.filled, &mut block.slot));
+        samples: impl Iterator<Item = (&'d EventDesc, SamplePlace)>,
+    ) -> usize {
+        let block = hold(&mut self.blocks, &block.filled, &mut block.slot);
         let task = task.map_or(NONE, |task| hold(&mut self.tasks, &task.task, &mut task.slot));
-        let body_len = place.body.end.wrapping_sub(place.body.start) as u16;
-        let entry = Entry::new(place.timestamp, place.cpu, desc, block, place.payload);
-        self.push(body_len.into(), Entry { sample_start: place.body.start, sample_len: body_len, task, ..entry });
+        let (before, vacancies, mut bytes) = (self.entries.len(), self.vacancies(), 0);
+        let Self { entries, descs, desc_slots, .. } = self;
+        entries.extend(samples.take(vacancies).map(|(desc, place)| {
+            let entry =
+                Entry::new(place.timestamp, place.cpu, hold_desc(descs, desc_slots, desc), block, place.payload);
+            let sample_len = place.body.end.wrapping_sub(place.body.start) as u16;
+            bytes += usize::from(sample_len);
+            Entry { sample_start: place.body.start, sample_len, task, ..entry }
+        }));
+        let count = self.entries.len() - before;
+        self.room = self.room.wrapping_sub_unsigned(bytes.max(count * Self::MIN_WEIGHT));
+        count
     }
 
     /// Appends the items at `range` of `other`, without copying their bytes. This is how streams are merged.
@@ -304,19 +312,7 @@ impl Batch {
 
     #[inline(always)]
     fn hold_desc(&mut self, desc: &EventDesc) -> u32 {
-        match self.desc_slots.get(desc.id().index()) {
-            Some(&slot) if self.descs.get(slot as usize) == Some(desc) => slot,
-            _ => self.add_desc(desc),
-        }
-    }
-
-    #[cold]
-    fn add_desc(&mut self, desc: &EventDesc) -> u32 {
-        let (id, slot) = (desc.id().index(), self.descs.len() as u32);
-        self.desc_slots.resize(self.desc_slots.len().max(id + 1), NONE);
-        self.desc_slots[id] = slot;
-        self.descs.push(desc.clone());
-        slot
+        hold_desc(&mut self.descs, &mut self.desc_slots, desc)
     }
 
     #[inline(always)]
@@ -352,6 +348,24 @@ impl Default for Batch {
     fn default() -> Self {
         Self::with_capacity(256)
     }
+}
+
+/// The index of `desc` in `descs`, where it is added unless `slots` has it by its id.
+#[inline(always)]
+fn hold_desc(descs: &mut Vec<EventDesc>, slots: &mut Vec<u32>, desc: &EventDesc) -> u32 {
+    match slots.get(desc.id().index()) {
+        Some(&slot) if descs.get(slot as usize) == Some(desc) => slot,
+        _ => add_desc(descs, slots, desc),
+    }
+}
+
+#[cold]
+fn add_desc(descs: &mut Vec<EventDesc>, slots: &mut Vec<u32>, desc: &EventDesc) -> u32 {
+    let (id, slot) = (desc.id().index(), descs.len() as u32);
+    slots.resize(slots.len().max(id + 1), NONE);
+    slots[id] = slot;
+    descs.push(desc.clone());
+    slot
 }
 
 /// The index of `value` in `held`, where it is added unless it is already at `slot`.

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Duration;
 use tracemill_decode::Damage;
-use tracemill_decode::stream::Block;
+use tracemill_decode::stream::{Block, SamplePlace};
 use tracemill_session::{ByteOrder, Task};
 use zerocopy::{BigEndian, LittleEndian, U16, U32, U64};
 
@@ -49,6 +49,27 @@ impl Pending {
 
     pub(super) fn aside(time: u64, key: u64) -> Self {
         Self { time, task: key, cpu: UNKNOWN, place: 0, attr: Self::ASIDE, size: 0, payload_start: 0, payload_end: 0 }
+    }
+
+    /// Where in its block the sample lies, without its header.
+    #[inline]
+    pub(super) fn body(&self) -> Range<u32> {
+        self.in_block(RecordHeader::SIZE as u16)..self.in_block(self.size)
+    }
+
+    #[inline]
+    pub(super) fn sample_place(&self, has_time: bool) -> SamplePlace {
+        SamplePlace {
+            timestamp: has_time.then_some(self.time),
+            cpu: Some(self.cpu).filter(|&cpu| cpu != UNKNOWN),
+            body: self.body(),
+            payload: self.in_block(self.payload_start)..self.in_block(self.payload_end),
+        }
+    }
+
+    #[inline]
+    fn in_block(&self, offset: u16) -> u32 {
+        self.place % (1 << OFFSET_BITS) + u32::from(offset)
     }
 }
 
@@ -294,7 +315,11 @@ impl Scanner {
             }
             Record::Comm { pid, tid, name, .. } => {
                 let name = name.get(..MAX_COMM_LEN).unwrap_or(name);
-                self.set_aside(id.time, Aside::Named(Task::new(tid, Some(pid), Some(name))), segment);
+                self.set_aside(
+                    id.time,
+                    Aside::Named(Task::new(tid, Some(pid).filter(|&pid| pid != UNKNOWN), Some(name))),
+                    segment,
+                );
             }
             Record::Fork(task) => {
                 self.set_aside(

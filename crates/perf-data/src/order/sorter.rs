@@ -119,7 +119,7 @@ impl Sorter {
         self.piles.iter_mut().for_each(|pile| pile.extend(items, &mut self.spare));
     }
 
-    /// Makes the items up to the time `limit` available to [`pop`](Self::pop).
+    /// Makes the items up to the time `limit` available to [`due`](Self::due).
     pub(super) fn release(&mut self, limit: u64) {
         let spare = &mut self.spare;
         let in_use =
@@ -132,15 +132,20 @@ impl Sorter {
         self.limit = limit;
     }
 
-    /// The earliest item, unless it is not released.
+    /// The items that follow the earliest one that is due, that one included, and the time up to which they come next.
     #[inline(always)]
-    pub(super) fn pop(&mut self) -> Option<Pending> {
-        let (pile, _) = self.tournament.winner().filter(|&(_, time)| time <= self.limit)?;
-        let pile = self.piles.get_mut(pile)?;
-        let item = *pile.front.get(pile.next)?;
-        pile.next += 1;
+    pub(super) fn due(&self) -> Option<(&[Pending], u64)> {
+        let (pile, time) = self.tournament.winner().filter(|&(_, time)| time <= self.limit)?;
+        let pile = self.piles.get(pile)?;
+        Some((pile.front.get(pile.next..)?, self.tournament.winning_until().clamp(time, self.limit)))
+    }
+
+    /// Removes the first `count` of the items that [`due`](Self::due) gave.
+    #[inline(always)]
+    pub(super) fn consume(&mut self, count: usize) {
+        let Some(pile) = self.tournament.winner().and_then(|(pile, _)| self.piles.get_mut(pile)) else { return };
+        pile.next += count;
         self.tournament.advance(pile.first_time(&mut self.spare));
-        Some(item)
     }
 }
 
@@ -148,6 +153,12 @@ impl Sorter {
 mod tests {
     use super::*;
     use proptest::prelude::*;
+
+    fn pop(sorter: &mut Sorter) -> Option<Pending> {
+        let first = *sorter.due()?.0.first()?;
+        sorter.consume(1);
+        Some(first)
+    }
 
     fn check(rounds: Vec<(Vec<u64>, u64)>) {
         let (mut sorter, mut model, mut serial) = (Sorter::default(), Vec::new(), 0..);
@@ -159,7 +170,10 @@ mod tests {
             sorter.release(limit);
             model.sort();
             let due: Vec<_> = model.drain(..model.partition_point(|item| item.0 <= limit)).collect();
-            assert_eq!(std::iter::from_fn(|| sorter.pop()).map(|item| (item.time, item.task)).collect::<Vec<_>>(), due);
+            assert_eq!(
+                std::iter::from_fn(|| pop(&mut sorter)).map(|item| (item.time, item.task)).collect::<Vec<_>>(),
+                due
+            );
         }
     }
 

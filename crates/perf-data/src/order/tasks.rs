@@ -14,6 +14,11 @@ pub(super) fn key(pid: u32, tid: u32) -> u64 {
     u64::from(tid) << 32 | u64::from(pid)
 }
 
+/// Whether `key` has no task in it, as the kernel gives none for one that is exiting.
+pub(super) fn is_exiting(key: u64) -> bool {
+    (key >> 32) as u32 == UNKNOWN
+}
+
 /// Tasks as they are at the time that ordering has reached.
 ///
 /// Only `COMM` and `FORK` records change them, so a seek can pass over any sample.

@@ -2,14 +2,14 @@
 
 use super::scan::{Aside, OFFSET_BITS, Pending, SEGMENT_SIZE, Segment};
 use super::sorter::Sorter;
-use super::tasks::{TaskTracker, UNKNOWN};
+use super::tasks::{self, TaskTracker, UNKNOWN};
 use crate::limits::MAX_WINDOW_SIZE;
 use hashbrown::HashMap;
-use perf_abi::RecordHeader;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::ops::Range;
 use std::sync::Arc;
-use tracemill_decode::stream::{Batch, Block, BlockPool, SamplePlace, SharedBlock};
+use tracemill_decode::stream::{Batch, Block, BlockPool, SharedBlock};
 use tracemill_decode::{Buffer, Event, EventDesc, Loss};
 
 /// About what an aside takes, with the slack of its table and what it points to.
@@ -139,25 +139,36 @@ impl Window {
         }
         let mut last = None;
         while !batch.is_full()
-            && let Some(pending) = self.sorter.pop()
+            && let Some((due @ &[first, ..], until)) = self.sorter.due()
         {
-            last = Some(pending.time);
-            let (slot, start) = (pending.place >> OFFSET_BITS, pending.place % (1 << OFFSET_BITS));
-            let (Some(Described { desc, has_time }), Some(block)) =
-                (descs.get(usize::from(pending.attr)), self.blocks.get_mut(slot as usize))
+            let (Some(Described { desc, .. }), Some(block)) =
+                (descs.get(usize::from(first.attr)), self.blocks.get_mut((first.place >> OFFSET_BITS) as usize))
             else {
-                self.deliver_aside(pending.task, batch);
+                last = Some(first.time);
+                self.sorter.consume(1);
+                self.deliver_aside(first.task, batch);
                 continue;
             };
-            let body = start + RecordHeader::SIZE as u32..start + u32::from(pending.size);
-            let task = self.tasks.running(pending.task, || common_pid(desc, &self.buffer, block, body.start, body.end));
-            let place = SamplePlace {
-                timestamp: has_time.then_some(pending.time),
-                cpu: Some(pending.cpu).filter(|&cpu| cpu != UNKNOWN),
-                body,
-                payload: start + u32::from(pending.payload_start)..start + u32::from(pending.payload_end),
+            // Samples go in runs that share a block and a task. Only the payload tells whose an exiting task's are.
+            let is_alike = |it: &Pending| {
+                it.time <= until
+                    && it.task == first.task
+                    && (it.place ^ first.place) >> OFFSET_BITS == 0
+                    && it.attr != Pending::ASIDE
             };
-            batch.push_sample(desc, block, place, task);
+            let len = if tasks::is_exiting(first.task) {
+                1
+            } else {
+                due.iter().position(|it| !is_alike(it)).unwrap_or(due.len())
+            };
+            let task = self.tasks.running(first.task, || common_pid(desc, &self.buffer, block, first.body()));
+            let samples = due[..len].iter().map(|pending| {
+                let Described { desc, has_time } = &descs[usize::from(pending.attr)];
+                (desc, pending.sample_place(*has_time))
+            });
+            let count = batch.push_samples(block, task, samples);
+            last = due[..count].last().map(|pending| pending.time);
+            self.sorter.consume(count);
         }
         self.delivered = self.delivered.max(last);
     }
@@ -170,7 +181,7 @@ impl Window {
             Some(Aside::Lost { id, since, count }) => {
                 let mut loss = Loss::new(self.buffer.clone());
                 (loss.cpu, loss.timestamp) = (id.cpu.filter(|&cpu| cpu != UNKNOWN), id.time.filter(|&time| time != 0));
-                (loss.since, loss.count) = (since, Some(count));
+                (loss.since, loss.count) = (since, Some(count).filter(|&count| count != 0));
                 batch.push_loss(loss);
             }
             Some(Aside::Damage(damage)) => batch.push_damage(damage),
@@ -193,9 +204,9 @@ impl From<&EventDesc> for Described {
     }
 }
 
-/// The task that a tracepoint's payload names, in the sample whose body lies from `start` to `end` of `block`.
+/// The task that a tracepoint's payload names, in the sample whose `body` lies in `block`.
 #[cold]
-fn common_pid(desc: &EventDesc, buffer: &Buffer, block: &SharedBlock, start: u32, end: u32) -> Option<u32> {
-    let sample = desc.sample_layout()?.sample(block.get(start as usize..end as usize)?).ok()?;
+fn common_pid(desc: &EventDesc, buffer: &Buffer, block: &SharedBlock, body: Range<u32>) -> Option<u32> {
+    let sample = desc.sample_layout()?.sample(block.get(body.start as usize..body.end as usize)?).ok()?;
     Event::from_sample(desc, buffer, sample).ok()?.tid()
 }

@@ -42,6 +42,9 @@ pub enum ConvertError {
     /// [`Canceller::cancel`](super::Canceller::cancel) was called.
     #[error("the conversion was cancelled")]
     Cancelled,
+    /// An input is in latency format.
+    #[error("the input holds the text of a latency tracer and no events; `tracemill report` prints that text")]
+    LatencyText,
 }
 
 impl From<io::Error> for ConvertError {

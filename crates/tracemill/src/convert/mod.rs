@@ -21,7 +21,7 @@ pub use cancel::Canceller;
 pub use error::ConvertError;
 pub use format::{OutputFormat, UnknownFormat};
 
-use crate::Trace;
+use crate::{Input, Trace};
 use destination::Destination;
 use std::fmt;
 use std::fs::File;
@@ -105,6 +105,7 @@ impl Converter {
     /// those that the folder has, also only then. A device or a pipe is written as a stream.
     pub fn to_path(mut self, trace: &mut Trace, path: impl AsRef<Path>) -> Result<Converted, ConvertError> {
         let path = path.as_ref();
+        refuse_latency_text(trace)?;
         self.write_path(trace, path).map_err(|error| match error {
             ConvertError::Write { cause, .. } => ConvertError::Write { path: Some(path.into()), cause },
             other => other,
@@ -113,6 +114,7 @@ impl Converter {
 
     /// Writes the rest of `trace` to `out`, which needs no buffering. Parquet, being a folder, cannot go there.
     pub fn to_writer(mut self, trace: &mut Trace, out: impl Write) -> Result<Converted, ConvertError> {
+        refuse_latency_text(trace)?;
         self.write_stream(trace, out)
     }
 
@@ -203,4 +205,10 @@ impl Converter {
         }
         Ok(())
     }
+}
+
+/// Converting such a file would give one without content, and no word of why.
+fn refuse_latency_text(trace: &Trace) -> Result<(), ConvertError> {
+    let is_text = |input: &Input| matches!(input, Input::TraceDat(file) if !matches!(file.latency_text(), Ok(None)));
+    if trace.inputs().iter().any(is_text) { Err(ConvertError::LatencyText) } else { Ok(()) }
 }

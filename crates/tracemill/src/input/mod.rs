@@ -79,11 +79,11 @@ impl Input {
         Opener::run(|opener| opener.stream(stream))
     }
 
-    pub(crate) fn source(&self, context: &Context, threads: usize) -> Box<dyn Source> {
+    pub(crate) fn source(&self, context: &Context, threads: usize, in_file_order: bool) -> Box<dyn Source> {
         let merge = |pages: PageSet| Box::new(PageMerge::new(threads::read_ahead(pages, threads), context));
         match self {
             Self::TraceDat(file) => file.with_wrapper_fault(merge(file.pages(context))),
-            Self::PerfData(file) => file.with_wrapper_fault(perf::source(file, context)),
+            Self::PerfData(file) => file.with_wrapper_fault(perf::source(file, context, in_file_order)),
             Self::Tracefs(folder) => folder.with_wrapper_fault(merge(folder.pages(context))),
         }
     }

@@ -24,6 +24,6 @@ pub(super) fn from_folder(folder: &Folder) -> Result<Option<PerfData>, OpenError
     Ok(PerfData::open_folder(folder)?)
 }
 
-pub(super) fn source(file: &PerfData, context: &Context) -> Box<dyn Source> {
-    Box::new(file.source(context))
+pub(super) fn source(file: &PerfData, context: &Context, in_file_order: bool) -> Box<dyn Source> {
+    Box::new(if in_file_order { file.source_in_file_order(context) } else { file.source(context) })
 }
