@@ -38,7 +38,6 @@ const WRITE_BYTES: usize = 128 << 10;
 const BUNDLE_EVENT: u32 = 2;
 const EVENT_TIMESTAMP: u32 = 1;
 const EVENT_PID: u32 = 2;
-const EVENT_COMMON_FLAGS: u32 = 5;
 
 /// Writes items as a Perfetto trace, to an output that needs no buffering and no seeking.
 ///
@@ -142,14 +141,13 @@ impl<W: Write> PerfettoWriter<W> {
 
         let plan = || (Native::new(event.desc(), self.release_is_written), Generic::new(event));
         let (native, generic) = self.plans.get_or_insert_with(event.desc(), plan);
-        // Perfetto's importer has a fast path for these fields in this order.
+        // Perfetto's importer has a fast path for these fields in this order. It would take `common_flags` for a
+        // second event.
         wire::message(BUNDLE_EVENT, &mut bundle.events, |out| {
             wire::integer(EVENT_TIMESTAMP, timestamp, out);
             wire::integer(EVENT_PID, tid.unwrap_or(0).into(), out);
             if native.as_ref().and_then(|native| native.write(event, out)).is_none() {
                 generic.write(event, out);
-            } else if let Some(flags) = event.flags() {
-                wire::integer(EVENT_COMMON_FLAGS, flags.into(), out);
             }
         });
         if bundle.events.len() >= BUNDLE_BYTES {
