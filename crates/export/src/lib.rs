@@ -15,6 +15,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#[cfg(any(feature = "parquet", feature = "perfetto"))]
+mod integer;
 mod json;
 #[cfg(feature = "parquet")]
 pub mod parquet;

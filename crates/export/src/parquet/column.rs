@@ -27,12 +27,17 @@ impl Column {
     }
 
     /// Adds the value of a row. Returns about how many bytes that took.
-    #[inline(always)]
     pub(super) fn push(&mut self, value: Option<&Value<'_>>) -> usize {
         match self {
             Self::Leaf(leaf) => leaf.push(value, Levels::default()),
             _ => self.push_at(value, Levels::default()),
         }
+    }
+
+    /// The same for an integer column.
+    #[inline(always)]
+    pub(super) fn push_integer(&mut self, bits: Option<u64>) -> usize {
+        if let Self::Leaf(leaf) = self { leaf.push_integer(bits) } else { self.push_at(None, Levels::default()) }
     }
 
     /// Adds a list as the value of a row.

@@ -101,6 +101,21 @@ impl Leaf {
         size.unwrap_or(0) + 4
     }
 
+    /// The same, more quickly, for a row of an integer column.
+    #[inline(always)]
+    pub(super) fn push_integer(&mut self, bits: Option<u64>) -> usize {
+        match (&mut self.values, bits) {
+            (Values::Narrow(values), Some(bits)) => values.push(bits as i32),
+            (Values::Wide(values), Some(bits)) => values.push(bits as i64),
+            _ => {
+                self.definitions.push(0);
+                return 4;
+            }
+        }
+        self.definitions.push(1);
+        12
+    }
+
     #[inline(always)]
     fn push_value(&mut self, value: &Value<'_>) -> Option<usize> {
         // Parquet keeps unsigned integers in the bits of signed ones.
@@ -176,16 +191,21 @@ impl Run<'_> {
         writer: &mut ColumnWriterImpl<'_, ByteArrayType>,
     ) -> Result<()> {
         let mut start = 0;
-        let mut strings = ends.iter().map(|&end| ByteArray::from(bytes.slice(replace(&mut start, end)..end)));
+        let mut ranges = ends.iter().map(|&end| replace(&mut start, end)..end);
         if !self.repetitions.is_empty() {
-            return self.write(&strings.collect::<Vec<_>>(), writer);
+            return self.write(&ranges.map(|range| bytes.slice(range).into()).collect::<Vec<_>>(), writer);
         }
         let present = writer.get_descriptor().max_def_level();
-        let mut batch = Vec::new();
+        let mut batch = vec![ByteArray::from(Bytes::new()); ends.len().min(STRING_BATCH)];
         self.definitions.chunks(STRING_BATCH).try_for_each(|definitions| {
-            batch.clear();
-            batch.extend(strings.by_ref().take(definitions.iter().filter(|&&level| level == present).count()));
-            Run { definitions, repetitions: &[] }.write(&batch, writer)
+            let batch = &mut batch[..definitions.iter().filter(|&&level| level == present).count()];
+            for (string, range) in batch.iter_mut().zip(&mut ranges) {
+                // A new handle costs two atomic operations, and most strings repeat.
+                if *string.data() != bytes[range.clone()] {
+                    *string = bytes.slice(range).into();
+                }
+            }
+            Run { definitions, repetitions: &[] }.write(batch, writer)
         })
     }
 }

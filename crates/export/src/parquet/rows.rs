@@ -3,6 +3,7 @@
 use super::column::{Column, Columns};
 use super::described;
 use super::leaf::Scalar;
+use crate::integer::IntegerField;
 use perf_abi::SampleType;
 use tracefs_format::{Field, Format, IntType, Shape};
 use tracemill_decode::{Buffer, Event, Loss, Text, Value};
@@ -58,6 +59,8 @@ impl Extra {
 #[derive(Debug)]
 pub(super) struct Rows {
     pub(super) columns: Columns,
+    /// The fields of the format, unless the payload describes its own.
+    fields: Option<Vec<(Field, Option<IntegerField>)>>,
     extras: Vec<Extra>,
 }
 
@@ -65,13 +68,13 @@ impl Rows {
     /// Columns for events like `event`.
     pub(super) fn for_event(event: &Event<'_>, with_instance: bool) -> Self {
         let (desc, header) = (event.desc(), event.event_header());
-        let fields = match &header {
-            Some(Ok(header)) => described::columns(header.schema()),
+        let own = desc.format().map_or(&[][..], Format::fields);
+        let (columns, fields) = match &header {
+            Some(Ok(header)) => (described::columns(header.schema()), None),
             _ => {
                 let mut columns = Columns::default();
-                let fields = desc.format().map_or(&[][..], Format::fields);
-                fields.iter().for_each(|field| columns.add(field.name(), field_column(field)));
-                columns
+                own.iter().for_each(|field| columns.add(field.name(), field_column(field)));
+                (columns, Some(own.iter().map(|field| (field.clone(), IntegerField::new(field))).collect()))
             }
         };
         let sampled = |what| desc.attr().is_some_and(|attr| attr.sample_type.contains(what));
@@ -84,7 +87,8 @@ impl Rows {
             (Extra::Raw, is_tracepoint && (desc.format().is_none() || matches!(header, Some(Err(_))))),
             (Extra::Instance, with_instance),
         ];
-        Self::new(event.buffer(), fields, extras.into_iter().filter_map(|(extra, has)| has.then_some(extra)).collect())
+        let extras = extras.into_iter().filter_map(|(extra, has)| has.then_some(extra)).collect();
+        Self { fields, ..Self::new(event.buffer(), columns, extras) }
     }
 
     /// Columns for the losses of `buffer`.
@@ -102,47 +106,47 @@ impl Rows {
         let reserved: Vec<_> = COMMON.into_iter().chain(extras.iter().map(|extra| extra.column().0)).collect();
         columns.add_fields(fields, &reserved);
         extras.iter().map(|extra| extra.column()).for_each(|(name, column)| columns.add(name, column));
-        Self { columns, extras }
+        Self { columns, fields: None, extras }
     }
 
     /// Adds a row, and returns about how many bytes that took.
-    #[inline]
     pub(super) fn push_event(&mut self, event: &Event<'_>) -> usize {
-        let common = [
-            number(event.timestamp()),
-            number(event.cpu()),
-            number(event.tid()),
-            number(event.pid()),
-            event.comm().map(Value::Str),
-        ];
-        self.push(common, event.fields().map(|(_, value)| value.ok()), event.buffer(), Some(event))
+        let [cpu, tid, pid] = [event.cpu(), event.tid(), event.pid()].map(|id| id.map(u64::from));
+        let mut size = self.push_around_fields([event.timestamp(), cpu, tid, pid], event.buffer(), Some(event));
+        let end = self.columns.columns.len() - self.extras.len();
+        let columns = &mut self.columns.columns[COMMON.len()..end];
+        let Some(fields) = &self.fields else {
+            let mut values = event.fields().map_while(|(_, value)| value.ok());
+            return size + columns.iter_mut().map(|column| column.push(values.next().as_ref())).sum::<usize>();
+        };
+        let (payload, order) = (event.payload(), event.session().byte_order());
+        for (column, (field, integer)) in columns.iter_mut().zip(fields) {
+            size += match integer {
+                Some(integer) => column.push_integer(integer.bits(payload, order)),
+                None => column.push(event.value(field).as_ref().ok()),
+            };
+        }
+        size
     }
 
     /// The same for a loss.
     pub(super) fn push_loss(&mut self, loss: &Loss) -> usize {
-        let common = [number(loss.timestamp), number(loss.cpu), None, None, None];
-        self.push(common, [number(loss.since), number(loss.count)].into_iter(), &loss.buffer, None)
+        let size = self.push_around_fields([loss.timestamp, loss.cpu.map(u64::from), None, None], &loss.buffer, None);
+        let columns = self.columns.columns[COMMON.len()..].iter_mut();
+        size + columns.zip([loss.since, loss.count]).map(|(column, bits)| column.push_integer(bits)).sum::<usize>()
     }
 
+    /// Fills the common columns, of which the first four are `integers`, and the extra ones.
     #[inline(always)]
-    fn push<'a>(
-        &mut self,
-        common: [Option<Value<'a>>; 5],
-        mut fields: impl Iterator<Item = Option<Value<'a>>>,
-        buffer: &Buffer,
-        event: Option<&Event<'_>>,
-    ) -> usize {
-        let columns = &mut self.columns.columns[..];
-        let (columns, extra_columns) = columns.split_at_mut(columns.len() - self.extras.len());
-        let (common_columns, field_columns) = columns.split_at_mut(COMMON.len());
-        let mut size = common_columns[common.len()].push(buffer.session().name().map(text).as_ref());
-        for (column, value) in common_columns.iter_mut().zip(&common) {
-            size += column.push(value.as_ref());
-        }
-        for column in field_columns {
-            size += column.push(fields.next().flatten().as_ref());
-        }
-        for (column, extra) in extra_columns.iter_mut().zip(&self.extras) {
+    fn push_around_fields(&mut self, integers: [Option<u64>; 4], buffer: &Buffer, event: Option<&Event<'_>>) -> usize {
+        let [ts, cpu, tid, pid, comm, source, rest @ ..] = &mut self.columns.columns[..] else { return 0 };
+        let mut size = ts.push_integer(integers[0])
+            + cpu.push_integer(integers[1])
+            + tid.push_integer(integers[2])
+            + pid.push_integer(integers[3])
+            + comm.push(event.and_then(Event::comm).map(Value::Str).as_ref())
+            + source.push(buffer.session().name().map(text).as_ref());
+        for (extra, column) in self.extras.iter().rev().zip(rest.iter_mut().rev()) {
             size += extra.push(column, buffer, event);
         }
         size
@@ -164,11 +168,6 @@ fn field_column(field: &Field) -> Column {
         Shape::TextArray => Column::list(Scalar::Text),
         _ => Scalar::Binary.into(),
     }
-}
-
-#[inline(always)]
-fn number(value: Option<impl Into<u64>>) -> Option<Value<'static>> {
-    value.map(|value| Value::Uint(value.into()))
 }
 
 #[inline(always)]

@@ -2,19 +2,19 @@
 
 use super::folder::{PartFile, Staging, digest};
 use super::rows::Rows;
-use parquet::basic::{Compression, Encoding};
+use parquet::basic::{Compression, Encoding, Type as Physical};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::KeyValue;
-use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesPtr};
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::printer::print_schema;
-use parquet::schema::types::{Type, TypePtr};
+use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 use tracemill_decode::Buffer;
 
 #[derive(Debug)]
 pub(super) struct Table {
     event_name: String,
-    properties: WriterPropertiesPtr,
+    metadata: Vec<KeyValue>,
     pub(super) rows: Rows,
     /// About how many bytes `rows` holds.
     pub(super) held: usize,
@@ -23,14 +23,7 @@ pub(super) struct Table {
 
 impl Table {
     pub(super) fn new(event_name: String, buffer: &Buffer, rows: Rows) -> Self {
-        let properties = WriterProperties::builder()
-            .set_key_value_metadata(Some(metadata(&event_name, buffer)))
-            .set_compression(Compression::SNAPPY)
-            .set_statistics_enabled(EnabledStatistics::Chunk)
-            .set_offset_index_disabled(true)
-            .set_column_dictionary_enabled("ts".into(), false)
-            .set_column_encoding("ts".into(), Encoding::DELTA_BINARY_PACKED);
-        Self { event_name, properties: properties.build().into(), rows, held: 0, part: None }
+        Self { metadata: metadata(&event_name, buffer), event_name, rows, held: 0, part: None }
     }
 
     /// Writes the rows that are held as a row group, in a new part file if none is under way.
@@ -43,7 +36,8 @@ impl Table {
                 let mut schema_text = Vec::new();
                 print_schema(&mut schema_text, &schema);
                 let file = staging.add_part(&self.event_name, digest(&schema_text));
-                part.insert(Box::new(SerializedFileWriter::new(file, schema, self.properties.clone())?))
+                let properties = properties(&SchemaDescriptor::new(schema.clone()), self.metadata.clone());
+                part.insert(Box::new(SerializedFileWriter::new(file, schema, properties.into())?))
             }
         };
         if std::mem::take(&mut self.held) != 0 {
@@ -68,6 +62,23 @@ impl Table {
     pub(super) fn close_part(&mut self) -> Result<()> {
         self.part.take().map_or(Ok(()), |part| part.into_inner().map(drop))
     }
+}
+
+/// Only strings get a dictionary, and only numbers a minimum and maximum: the rest would double the time to write.
+fn properties(schema: &SchemaDescriptor, metadata: Vec<KeyValue>) -> WriterProperties {
+    let mut properties = WriterProperties::builder()
+        .set_key_value_metadata(Some(metadata))
+        .set_compression(Compression::SNAPPY)
+        .set_dictionary_enabled(false)
+        .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_offset_index_disabled(true)
+        .set_column_encoding("ts".into(), Encoding::DELTA_BINARY_PACKED);
+    for column in schema.columns().iter().filter(|column| column.physical_type() == Physical::BYTE_ARRAY) {
+        properties = properties
+            .set_column_dictionary_enabled(column.path().clone(), true)
+            .set_column_statistics_enabled(column.path().clone(), EnabledStatistics::None);
+    }
+    properties.build()
 }
 
 fn metadata(event_name: &str, buffer: &Buffer) -> Vec<KeyValue> {

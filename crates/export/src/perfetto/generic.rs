@@ -1,6 +1,8 @@
 //! Any event as a `GenericFtraceEvent`: a name, and fields that are integers or strings.
 
-use super::wire;
+use super::wire::{self, Template};
+use crate::integer::IntegerField;
+use tracefs_format::{Field, Format};
 use tracemill_decode::emit::Fragment;
 use tracemill_decode::{Event, Fields, Value};
 
@@ -20,9 +22,25 @@ const MAX_PATH_BYTES: usize = 128;
 #[derive(Debug)]
 pub(super) enum Generic {
     /// The names are the format's, and are encoded once.
-    Fixed { name: Fragment, field_names: Vec<Fragment> },
+    Fixed { name: Fragment, fields: Vec<FieldPlan> },
     /// Each EventHeader event has names of its own. `path` is room for those of nested fields.
     Described { path: Vec<u8> },
+}
+
+#[derive(Debug)]
+pub(super) enum FieldPlan {
+    Integer(IntegerField, Template),
+    Other(Field),
+}
+
+impl FieldPlan {
+    fn new(field: &Field) -> Self {
+        let integer = IntegerField::new(field).and_then(|integer| {
+            let value = if integer.is_signed { INT_VALUE } else { UINT_VALUE };
+            Some(Self::Integer(integer, Template::new(FIELD, &encoded(FIELD_NAME, field.name()), value)?))
+        });
+        integer.unwrap_or_else(|| Self::Other(field.clone()))
+    }
 }
 
 impl Generic {
@@ -32,26 +50,41 @@ impl Generic {
         }
         // Perfetto's own recordings name tracepoints without their system.
         let name = if event.desc().format().is_some() { event.name().event() } else { event.desc().name() };
-        let field_names = event.fields().map(|(name, _)| encoded(FIELD_NAME, name)).collect();
-        Self::Fixed { name: encoded(EVENT_NAME, name), field_names }
+        let fields = event.desc().format().map_or(&[][..], Format::fields).iter().map(FieldPlan::new).collect();
+        Self::Fixed { name: Fragment::new(&encoded(EVENT_NAME, name)), fields }
     }
 
     #[inline]
     pub(super) fn write(&mut self, event: &Event<'_>, out: &mut Vec<u8>) {
         wire::message(GENERIC, out, |out| match self {
-            Self::Fixed { name, field_names } => {
+            Self::Fixed { name, fields } => {
                 name.append_to(out);
-                let Some(format) = event.desc().format() else { return write_without_format(event, out) };
-                for (name, field) in field_names.iter().zip(format.fields()) {
-                    let Ok(value) = event.value(field) else { continue };
-                    wire::message(FIELD, out, |out| {
-                        name.append_to(out);
-                        write_value(&value, out);
-                    });
+                if fields.is_empty() && event.desc().format().is_none() {
+                    write_without_format(event, out);
                 }
+                write_fields(fields, event, out);
             }
             Self::Described { path } => write_described(event, path, out),
         });
+    }
+}
+
+/// Appends those of `fields` that can be read.
+fn write_fields(fields: &[FieldPlan], event: &Event<'_>, out: &mut Vec<u8>) {
+    let (payload, order) = (event.payload(), event.session().byte_order());
+    for field in fields {
+        match field {
+            FieldPlan::Integer(integer, template) => {
+                if let Some(bits) = integer.bits(payload, order) {
+                    template.append(bits, out);
+                }
+            }
+            FieldPlan::Other(field) => {
+                if let Ok(value) = event.value(field) {
+                    write_field(field.name().as_bytes(), &value, out);
+                }
+            }
+        }
     }
 }
 
@@ -99,10 +132,10 @@ fn write_members(members: Fields<'_>, path: &mut Vec<u8>, out: &mut Vec<u8>) {
     }
 }
 
-fn encoded(number: u32, name: &str) -> Fragment {
+fn encoded(number: u32, name: &str) -> Vec<u8> {
     let mut bytes = Vec::new();
     wire::string(number, name.as_bytes(), &mut bytes);
-    Fragment::new(&bytes)
+    bytes
 }
 
 /// Appends the payload of a tracepoint whose format is missing, or what a sample of a counter tells.

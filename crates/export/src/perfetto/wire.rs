@@ -1,6 +1,8 @@
 //! Protobuf fields appended to a buffer, so that no message has to be built first.
 
-use prost::encoding::{WireType, encode_key, encode_varint, encoded_len_varint};
+use prost::encoding::{WireType, encode_varint, encoded_len_varint};
+
+const MAX_VARINT_BYTES: usize = 10;
 
 /// Appends an integer of any type. Perfetto's signed types are not zigzag-coded: pass the two's complement.
 #[inline(always)]
@@ -39,15 +41,61 @@ fn widen_length(length_at: usize, len: usize, out: &mut Vec<u8>) {
     let (end, width) = (out.len(), encoded_len_varint(len as u64));
     out.resize(end + width - 1, 0);
     out.copy_within(length_at + 1..end, length_at + width);
-    encode_varint(len as u64, &mut &mut out[length_at..]);
+    varint_in_place(len as u64, &mut out[length_at..]);
 }
 
 #[inline(always)]
 fn key(number: u32, wire_type: WireType, out: &mut Vec<u8>) {
-    if number < 16 { out.push((number << 3) as u8 | wire_type as u8) } else { encode_key(number, wire_type, out) }
+    varint((number << 3 | wire_type as u32).into(), out);
 }
 
 #[inline(always)]
 fn varint(value: u64, out: &mut Vec<u8>) {
-    if value < 0x80 { out.push(value as u8) } else { encode_varint(value, out) }
+    if value < 0x80 {
+        return out.push(value as u8);
+    }
+    let start = out.len();
+    out.extend_from_slice(&[0; MAX_VARINT_BYTES]);
+    let len = varint_in_place(value, &mut out[start..]);
+    out.truncate(start + len);
+}
+
+/// Returns how much of `room` was used. prost fills a slice several times as fast as it grows a vector.
+#[inline(always)]
+fn varint_in_place(value: u64, mut room: &mut [u8]) -> usize {
+    let len = room.len();
+    encode_varint(value, &mut room);
+    len - room.len()
+}
+
+/// A short message that is the same each time, but for an integer at its end.
+#[derive(Debug)]
+pub(super) struct Template {
+    /// The message up to the integer, padded: a copy of a fixed size needs no call.
+    bytes: [u8; 64],
+    len: u8,
+}
+
+impl Template {
+    /// The message `number`, below 16, of the fields `constant` and the integer `last`, if that is short enough.
+    pub(super) fn new(number: u32, constant: &[u8], last: u32) -> Option<Self> {
+        let mut start = Vec::new();
+        message(number, &mut start, |out| {
+            out.extend_from_slice(constant);
+            key(last, WireType::Varint, out);
+        });
+        let mut bytes = [0; 64];
+        bytes.get_mut(..start.len() + MAX_VARINT_BYTES)?[..start.len()].copy_from_slice(&start);
+        Some(Self { bytes, len: start.len() as u8 })
+    }
+
+    #[inline(always)]
+    pub(super) fn append(&self, value: u64, out: &mut Vec<u8>) {
+        let (start, len) = (out.len(), usize::from(self.len));
+        out.extend_from_slice(&self.bytes);
+        let message = &mut out[start..];
+        let width = varint_in_place(value, &mut message[len..len + MAX_VARINT_BYTES]);
+        message[1] += width as u8;
+        out.truncate(start + len + width);
+    }
 }
