@@ -1,6 +1,6 @@
 //! Protobuf fields appended to a buffer, so that no message has to be built first.
 
-use prost::encoding::{WireType, encode_varint, encoded_len_varint};
+use prost::encoding::{WireType, encode_key, encode_varint, encoded_len_varint};
 
 const MAX_VARINT_BYTES: usize = 10;
 
@@ -41,12 +41,12 @@ fn widen_length(length_at: usize, len: usize, out: &mut Vec<u8>) {
     let (end, width) = (out.len(), encoded_len_varint(len as u64));
     out.resize(end + width - 1, 0);
     out.copy_within(length_at + 1..end, length_at + width);
-    varint_in_place(len as u64, &mut out[length_at..]);
+    encode_varint(len as u64, &mut &mut out[length_at..]);
 }
 
 #[inline(always)]
 fn key(number: u32, wire_type: WireType, out: &mut Vec<u8>) {
-    varint((number << 3 | wire_type as u32).into(), out);
+    if number < 16 { out.push((number << 3) as u8 | wire_type as u8) } else { encode_key(number, wire_type, out) }
 }
 
 #[inline(always)]
@@ -60,12 +60,10 @@ fn varint(value: u64, out: &mut Vec<u8>) {
     out.truncate(start + len);
 }
 
-/// Returns how much of `room` was used. prost fills a slice several times as fast as it grows a vector.
+/// Returns how much of `room` was used. Times and addresses are long, and prost checks for room at each byte.
 #[inline(always)]
-fn varint_in_place(value: u64, mut room: &mut [u8]) -> usize {
-    let len = room.len();
-    encode_varint(value, &mut room);
-    len - room.len()
+fn varint_in_place(value: u64, room: &mut [u8]) -> usize {
+    room.first_chunk_mut::<MAX_VARINT_BYTES>().map_or(0, |room| unsigned_varint::encode::u64(value, room).len())
 }
 
 /// A short message that is the same each time, but for an integer at its end.
@@ -94,7 +92,7 @@ impl Template {
         let (start, len) = (out.len(), usize::from(self.len));
         out.extend_from_slice(&self.bytes);
         let message = &mut out[start..];
-        let width = varint_in_place(value, &mut message[len..len + MAX_VARINT_BYTES]);
+        let width = varint_in_place(value, &mut message[len..]);
         message[1] += width as u8;
         out.truncate(start + len + width);
     }
