@@ -81,8 +81,12 @@ fn task_id(digits: &[u8]) -> Option<u32> {
     number(digits, 10)?.try_into().ok()
 }
 
+#[inline(always)]
 fn number(digits: &[u8], radix: u32) -> Option<u64> {
-    u64::from_str_radix(digits.to_str().ok()?, radix).ok()
+    let push = |number: u64, &digit: &u8| {
+        number.checked_mul(radix.into())?.checked_add(char::from(digit).to_digit(radix)?.into())
+    };
+    digits.iter().try_fold(0, push).filter(|_| !digits.is_empty())
 }
 
 #[cfg(test)]

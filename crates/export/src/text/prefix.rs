@@ -2,7 +2,7 @@
 
 use crate::wall::WallWriter;
 use tracemill_decode::emit::{self, Fragment};
-use tracemill_decode::{Buffer, Clock, Event};
+use tracemill_decode::{Buffer, Clock, DescTable, Event, EventDesc};
 
 /// How many contexts are remembered.
 const CONTEXTS: usize = 1024;
@@ -16,6 +16,7 @@ pub(super) struct Prefix {
     pub(super) nanoseconds: bool,
     pub(super) hides_instance: bool,
     pub(super) wall: Option<WallWriter>,
+    shortcuts: DescTable<Shortcuts>,
     /// A direct-mapped cache of the text before the time.
     contexts: Vec<Context>,
     /// The latest whole second, and its text up to the decimal point.
@@ -25,55 +26,101 @@ pub(super) struct Prefix {
 /// The text for one task on one CPU in one state.
 #[derive(Clone, Copy, Debug)]
 struct Context {
-    key: Option<Key>,
+    key: Key,
     len: u8,
     text: [u8; CONTEXT_LEN],
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+impl Context {
+    /// No input has this number.
+    const VACANT: Self =
+        Self { key: Key { numbers: 0, input: usize::MAX, comm: [0; 3] }, len: 0, text: [0; CONTEXT_LEN] };
+}
+
+/// All that a context follows from.
+#[derive(Clone, Copy, Debug)]
 struct Key {
     /// The task's id, the CPU, the flags and the preemption count.
     numbers: u64,
     /// What the flags mean depends on the input's kernel.
-    input: u32,
-    comm_len: u32,
-    /// The start and the end of the task's name, which between them cover it.
-    comm: [u64; 2],
+    input: usize,
+    /// A task's name changes with time in a perf.data, and in a live recording.
+    comm: [u64; 3],
+}
+
+/// How much of a key can be taken straight from a type of event's records.
+#[derive(Clone, Copy, Debug)]
+struct Shortcuts {
+    /// Whether the flags, preemption count and task id are where `struct trace_entry` has them.
+    is_standard: bool,
+    is_perf: bool,
+}
+
+impl Shortcuts {
+    fn of(desc: &EventDesc) -> Self {
+        let places = desc.format().map(|format| {
+            let common = [format.common_flags(), format.common_preempt_count(), format.common_pid()];
+            common.map(|field| field.map(|field| (field.offset(), field.size())))
+        });
+        Self { is_standard: places == Some([(2, 1), (3, 1), (4, 4)].map(Some)), is_perf: desc.attr().is_some() }
+    }
 }
 
 impl Key {
-    #[inline]
-    fn new(event: &Event<'_>, comm: &[u8]) -> Option<Self> {
-        let status = u64::from(event.flags()?) << 8 | u64::from(event.preempt_count()?);
-        let numbers = u64::from(event.tid()?) << 32 | u64::from(u16::try_from(event.cpu()?).ok()?) << 16 | status;
-        let ends = match (comm.first_chunk().zip(comm.last_chunk()), comm.first_chunk().zip(comm.last_chunk())) {
-            (Some((start, end)), _) => [start, end].map(|bytes| u64::from_ne_bytes(*bytes)),
-            (_, Some((start, end))) => [start, end].map(|bytes| u32::from_ne_bytes(*bytes).into()),
-            _ => [comm.iter().fold(0, |bytes, &byte| bytes << 8 | u64::from(byte)), 0],
+    #[inline(always)]
+    fn new(event: &Event<'_>, shortcuts: Shortcuts) -> Option<Self> {
+        let (session, common) =
+            (event.session(), event.payload().first_chunk::<8>().filter(|_| shortcuts.is_standard)?);
+        let (tid, name) = if shortcuts.is_perf {
+            (event.tid()?, event.comm().map(|comm| comm.as_bytes()))
+        } else {
+            let tid = session.byte_order().read(common, 4)?;
+            (tid, session.tasks().get(tid).and_then(|task| task.comm()))
         };
-        let (input, comm_len) = (event.session().input() as u32, comm.len() as u32);
-        (comm.len() <= COMM_LEN).then_some(Self { numbers, input, comm_len, comm: ends })
+        let comm = name.map_or(Some([u64::MAX; 3]), digest)?;
+        let status = u64::from(u16::from_le_bytes([common[2], common[3]]));
+        let numbers = u64::from(tid) << 32 | status << 16 | u64::from(u16::try_from(event.cpu()?).ok()?);
+        Some(Self { numbers, input: session.input(), comm })
     }
 
-    #[inline]
+    #[inline(always)]
     fn index(&self) -> usize {
         (self.numbers.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - CONTEXTS.ilog2())) as usize
     }
+
+    /// Comparing word by word keeps the key in registers.
+    #[inline(always)]
+    fn is(&self, other: &Self) -> bool {
+        let [len, start, end] = other.comm;
+        (self.numbers, self.input, self.comm[0], self.comm[1], self.comm[2])
+            == (other.numbers, other.input, len, start, end)
+    }
+}
+
+/// The length of a task's name, and its start and end, which between them cover it.
+#[inline(always)]
+fn digest(name: &[u8]) -> Option<[u64; 3]> {
+    let [start, end] = match (name.first_chunk().zip(name.last_chunk()), name.first_chunk().zip(name.last_chunk())) {
+        (Some((start, end)), _) => [start, end].map(|bytes| u64::from_ne_bytes(*bytes)),
+        (_, Some((start, end))) => [start, end].map(|bytes| u32::from_ne_bytes(*bytes).into()),
+        _ => [name.iter().fold(0, |bytes, &byte| bytes << 8 | u64::from(byte)), 0],
+    };
+    (name.len() <= COMM_LEN).then_some([name.len() as u64, start, end])
 }
 
 impl Prefix {
     #[inline]
     pub(super) fn write(&mut self, event: &Event<'_>, out: &mut Vec<u8>) {
         self.instance(event.buffer(), out);
-        let comm = event.comm().map_or(&b"<...>"[..], |comm| comm.as_bytes());
-        let key = Key::new(event, comm);
-        match key.and_then(|key| self.contexts.get(key.index())).filter(|context| context.key == key) {
+        let shortcuts = *self.shortcuts.get_or_insert_with(event.desc(), || Shortcuts::of(event.desc()));
+        let kept = |key: Key| self.contexts.get(key.index()).filter(|context| context.key.is(&key));
+        match Key::new(event, shortcuts).and_then(kept) {
             Some(context) => {
                 let end = out.len() + usize::from(context.len);
                 out.extend_from_slice(&context.text);
                 out.truncate(end);
             }
-            None => self.new_context(event, comm, key, out),
+            None => self.new_context(event, shortcuts, out),
         }
         match event.timestamp() {
             Some(timestamp) => self.time(event.buffer().clock(), timestamp, out),
@@ -81,7 +128,7 @@ impl Prefix {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn instance(&self, buffer: &Buffer, out: &mut Vec<u8>) {
         if let Some(name) = buffer.instance().filter(|_| !self.hides_instance) {
             emit::escaped(name.as_bytes(), out);
@@ -90,14 +137,14 @@ impl Prefix {
     }
 
     #[inline(never)]
-    fn new_context(&mut self, event: &Event<'_>, comm: &[u8], key: Option<Key>, out: &mut Vec<u8>) {
+    fn new_context(&mut self, event: &Event<'_>, shortcuts: Shortcuts, out: &mut Vec<u8>) {
         let start = out.len();
-        write_context(event, comm, out);
-        let (text, mut context) = (&out[start..], Context { key: None, len: 0, text: [0; CONTEXT_LEN] });
-        if let (Some(found), Some(room)) = (key, context.text.get_mut(..text.len())) {
+        write_context(event, out);
+        let (text, mut context) = (&out[start..], Context::VACANT);
+        if let (Some(key), Some(room)) = (Key::new(event, shortcuts), context.text.get_mut(..text.len())) {
             room.copy_from_slice(text);
-            self.contexts.resize(CONTEXTS, context);
-            self.contexts[found.index()] = Context { key, len: text.len() as u8, ..context };
+            self.contexts.resize(CONTEXTS, Context::VACANT);
+            self.contexts[key.index()] = Context { key, len: text.len() as u8, ..context };
         }
     }
 
@@ -157,7 +204,8 @@ static THREE_DIGITS: [u32; 1000] = {
     table
 };
 
-fn write_context(event: &Event<'_>, comm: &[u8], out: &mut Vec<u8>) {
+fn write_context(event: &Event<'_>, out: &mut Vec<u8>) {
+    let comm = event.comm().map_or(&b"<...>"[..], |comm| comm.as_bytes());
     out.resize(out.len() + COMM_LEN.saturating_sub(comm.len()), b' ');
     emit::escaped(comm, out);
     out.push(b'-');
