@@ -6,6 +6,7 @@ use tracemill::decode::{Buffer, ByteOrder, Clock, Context, FormatFile, LongSize,
 use tracemill::export::{Render, TextLines};
 use tracemill::perf_abi::{Attr, EventType, SampleType};
 use tracemill::perf_data::write::EventWriter;
+use tracemill::print_fmt::Printer;
 use tracemill::session::{ClockId, Tasks};
 use tracemill::{Event, EventDesc, Item, Loss, Trace};
 use tracemill_tests::{open, rendered};
@@ -59,7 +60,7 @@ fn the_prefix_follows_the_task_its_state_and_the_clock() {
     );
 
     let buffer = Buffer::new(session("7.2", b"sh"), Some("busy".into()), Clock::default());
-    let mut raw = TextLines::new().printer(tracemill::printer().raw(true)).nanoseconds(true).instance_names(false);
+    let mut raw = TextLines::new().printer(Printer::new().raw(true)).nanoseconds(true).instance_names(false);
     assert_eq!(
         tick(&mut raw, &buffer, 0, 5_000_000_009),
         "              sh-97      [001] ...21     5.000000009: tick: n=255\n"
