@@ -1,5 +1,7 @@
 //! What the tests across crates share.
 
+#[cfg(any(doctest, test))]
+mod pages;
 pub mod synthetic;
 
 use std::path::{Path, PathBuf};

@@ -5,6 +5,7 @@ mod fuzz;
 mod gen_testdata;
 mod guest;
 mod guest_test;
+mod semver;
 mod spark;
 mod workspace;
 
@@ -22,6 +23,8 @@ enum Task {
     GuestTest(guest_test::Args),
     /// Fuzz each parser
     Fuzz(fuzz::Args),
+    /// Check the libraries for breaking changes since a revision
+    Semver(semver::Args),
     /// Run the example Spark job in local mode
     Spark(spark::Args),
 }
@@ -33,6 +36,7 @@ fn main() -> anyhow::Result<()> {
         Task::GenTestdata(args) => gen_testdata::run(&shell, &args),
         Task::GuestTest(args) => guest_test::run(&shell, &args),
         Task::Fuzz(args) => fuzz::run(&shell, &args),
+        Task::Semver(args) => semver::run(&shell, &args),
         Task::Spark(args) => spark::run(&shell, &args),
     }
 }

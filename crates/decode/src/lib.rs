@@ -1,26 +1,8 @@
-//! A payload and its descriptor make an [`Event`], whose fields are read on demand.
-//!
-//! ```
-//! use tracemill_decode::{Buffer, ByteOrder, Clock, Context, Event, EventDesc, FormatFile, LongSize, Session, Value};
-//!
-//! let text = b"name: softirq_entry\nID: 170\nformat:\n\tfield:unsigned int vec;\toffset:8;\tsize:4;\tsigned:0;\n";
-//! let format = FormatFile::new("irq", text, LongSize::Eight)?;
-//! let desc = EventDesc::builder().format(format).build(&Context::new());
-//! let vec = desc.field::<u32>("vec")?; // name, size and sign are checked here, once
-//!
-//! let buffer = Buffer::new(Session::new(ByteOrder::Little, LongSize::Eight), None, Clock::default());
-//! let event = Event::new(&desc, &buffer, &[170, 0, 0, 0, 0, 0, 0, 0, 9, 0, 0, 0]);
-//! assert_eq!(event.name(), "irq:softirq_entry");
-//! assert_eq!(vec.get(&event)?, 9);
-//! assert_eq!(event.field("vec")?, Value::Uint(9));
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
+#![doc = include_str!("../README.md")]
 //!
 //! [`Typed`] binds a whole struct, [`Handlers`] calls a function for each name, and [`Filter`] chooses events.
 //!
 //! [`stream`] is how containers deliver events, and [`pages`] merges per-CPU ftrace pages into such a stream.
-//!
-//! The crate is `no_std` and needs `alloc`. The `std` feature adds `Storage` and `Folder`, which containers read.
 
 #![no_std]
 

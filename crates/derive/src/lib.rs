@@ -1,18 +1,4 @@
-//! The derive macro that binds a struct to a trace event by field name.
-//!
-//! ```
-//! use tracemill_decode::Text;
-//!
-//! #[derive(tracemill_derive::Typed)]
-//! struct Wakeup<'a> {
-//!     comm: Text<'a>,
-//!     #[typed(rename = "pid")]
-//!     tid: i32,
-//!     success: Option<bool>, // only in older kernels
-//! }
-//! ```
-//!
-//! It is for use with `tracemill-decode`. The `tracemill` crate has the same macro as `tracemill::Typed`.
+#![doc = include_str!("../README.md")]
 
 use proc_macro2::TokenStream;
 use quote::quote;

@@ -1,24 +1,7 @@
-//! EventHeader: the self-describing payload that .NET, OpenTelemetry and others log through Linux user_events.
-//!
-//! ```
-//! use tracemill_eventheader::{Event, Level, Value};
-//!
-//! let payload = [
-//!     &[7, 0, 0, 0, 0, 0, 0, 4][..], // the header: little-endian, level 4
-//!     &[12, 0, 1, 0],                // 12 bytes of metadata follow:
-//!     b"Reply\0code\0\x03",          // the event's name, and a 16-bit field...
-//!     &[200, 0],                     // ...whose value is this
-//! ];
-//! let payload = payload.concat();
-//! let event = Event::parse("Shop_L4K1", &payload)?;
-//! assert_eq!((event.provider(), event.name().as_str(), event.level()), ("Shop", "Reply", Level::INFO));
-//! let (definition, value) = event.fields().next().ok_or("no field")??;
-//! assert_eq!((definition.name().as_str(), value), ("code", Value::Uint(200)));
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
+#![doc = include_str!("../README.md")]
 //!
 //! Fields form a borrowed tree: a [`Struct`] or an [`Array`] is skipped by not looking into it. [`Event::schema`] gives
-//! the same tree without values. The crate is `no_std` and never allocates.
+//! the same tree without values.
 
 #![no_std]
 

@@ -1,21 +1,4 @@
-//! `perf_event.h` for any byte order: attrs, records and samples.
-//!
-//! ```
-//! use perf_abi::{Attr, ByteOrder, EventType, SampleLayout, SampleType};
-//!
-//! let mut attr = Attr::new(EventType::SOFTWARE, 0);
-//! attr.sample_type = SampleType::TID | SampleType::TIME;
-//!
-//! // The bytes after a record's header, as a big-endian kernel writes them.
-//! let body = [0, 0, 0, 7, 0, 0, 0, 8, 0, 0, 0, 0, 0, 0, 1, 0];
-//! let layout = SampleLayout::new(&attr, ByteOrder::Big);
-//! let sample = layout.sample(&body)?;
-//! assert_eq!((sample.pid(), sample.tid(), sample.time(), sample.cpu()), (Some(7), Some(8), Some(256), None));
-//! # Ok::<(), perf_abi::Error>(())
-//! ```
-//!
-//! The crate is `no_std` and never allocates.
-
+#![doc = include_str!("../README.md")]
 #![no_std]
 
 mod attr;

@@ -1,18 +1,6 @@
-//! The perf.data container.
+#![doc = include_str!("../README.md")]
 //!
-//! ```
-//! use perf_data::{Batch, Context, Item, PerfData, Source, Storage};
-//!
-//! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/data/x86_64/perf.data");
-//! let file = PerfData::open(Storage::from_file(std::fs::File::open(path)?)?)?;
-//! println!("{} events were opened", file.attrs().len());
-//!
-//! let mut source = file.source(&Context::new());
-//! let mut batch = Batch::default();
-//! source.fill(&mut batch);
-//! assert!(batch.iter().any(|item| matches!(item, Item::Event(_))));
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
+//! The module [`write`](mod@write) writes files and pipes.
 
 mod attrs;
 mod error;

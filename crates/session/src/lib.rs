@@ -1,18 +1,4 @@
-//! What holds for a whole recording: byte order, clocks, wall time, task names and symbols.
-//!
-//! ```
-//! use tracemill_session::{Clock, ClockId, WallOffset};
-//!
-//! // perf's CLOCK_DATA pairs one reading of the wall clock with one of the trace clock.
-//! let offset = WallOffset::from_clock_data(1_700_000_000_000_000_000, 5_000_000_000);
-//! let clock = Clock::new(Some(ClockId::Monotonic)).with_wall_offset(offset);
-//!
-//! let time = clock.wall_time(6_500_000_000).unwrap();
-//! assert_eq!((time.seconds(), time.subsec_nanos()), (1_700_000_001, 500_000_000));
-//! ```
-//!
-//! The crate is `no_std`. The `alloc` feature adds the tables and `Session`, and `std` adds `SystemTime` conversions.
-
+#![doc = include_str!("../README.md")]
 #![no_std]
 
 #[cfg(feature = "alloc")]

@@ -1,20 +1,6 @@
-//! trace-cmd's trace.dat, versions 6 and 7.
+#![doc = include_str!("../README.md")]
 //!
-//! ```
-//! use trace_dat::{Batch, Context, Item, Source, Storage, TraceDat};
-//!
-//! # let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/data/x86_64/trace.dat");
-//! let file = TraceDat::open(Storage::from_file(std::fs::File::open(path)?)?)?;
-//! println!("version {}, {} formats", file.version(), file.formats().len());
-//!
-//! let mut source = file.source(&Context::new());
-//! let mut batch = Batch::default();
-//! source.fill(&mut batch);
-//! assert!(batch.iter().any(|item| matches!(item, Item::Event(_))));
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
-//!
-//! The features `zstd` and `zlib` add the compressions of version 7.
+//! The module [`write`](mod@write) writes files from pages or from events.
 
 mod chunks;
 mod compression;

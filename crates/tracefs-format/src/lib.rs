@@ -1,28 +1,4 @@
-//! The texts of tracefs: event formats, `header_page`, kallsyms, printk formats and cmdlines, and the "tracing data"
-//! block that carries them in a trace.dat or perf.data.
-//!
-//! ```
-//! use tracefs_format::{Format, Location, LongSize, Shape};
-//!
-//! let text = br#"name: irq_handler_entry
-//! ID: 172
-//! format:
-//!     field:unsigned short common_type; offset:0; size:2; signed:0;
-//!
-//!     field:int irq; offset:8; size:4; signed:1;
-//!     field:__data_loc char[] name; offset:12; size:4; signed:0;
-//!
-//! print fmt: "irq=%d name=%s", REC->irq, __get_str(name)
-//! "#;
-//! let format = Format::parse(text, LongSize::Eight)?;
-//! let name = format.field("name").unwrap();
-//! assert_eq!((format.id(), name.offset()), (172, 12));
-//! assert_eq!((name.location(), name.shape()), (Location::DataLoc, Shape::Text));
-//! # Ok::<(), tracefs_format::ParseError>(())
-//! ```
-//!
-//! The crate is `no_std` and needs `alloc`.
-
+#![doc = include_str!("../README.md")]
 #![no_std]
 
 extern crate alloc;

@@ -1,19 +1,7 @@
-//! Decodes what the Linux kernel's tracing facilities record, whatever the container, kernel or architecture.
+#![doc = include_str!("../README.md")]
 //!
-//! ```
-//! # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/data/x86_64"))?;
-//! let mut trace = tracemill::Trace::open("trace.dat")?; // or a perf.data
-//! let switch = trace.event_desc("sched:sched_switch")?;
-//! let next_pid = switch.field::<i32>("next_pid")?; // name, size and sign are checked here, once
-//!
-//! let mut events = trace.events();
-//! while let Some(event) = events.next()? {
-//!     if event.is(&switch) {
-//!         println!("{:?} {:?} -> {}", event.timestamp(), event.cpu(), next_pid.get(&event)?);
-//!     }
-//! }
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
+//! Start with [`Trace`], or with [`OpenOptions`] for threads and several inputs. [`Filter`] chooses events, [`Handlers`]
+//! calls a function for each name, [`events`] has structs for the common ones, and [`convert`] writes other formats.
 
 // The derive names this crate, also where it is used inside it.
 extern crate self as tracemill;
@@ -32,10 +20,6 @@ mod stats;
 mod text;
 mod threads;
 mod trace;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/library.md")]
-struct LibraryPage;
 
 pub use damage_log::{DamageGroup, DamageLog};
 pub use error::{Error, OpenError};
