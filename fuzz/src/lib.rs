@@ -45,7 +45,7 @@ pub fn read_file(bytes: &[u8]) {
         let _ = trace.seek(span.start().midpoint(*span.end()));
     }
     // Decompression can make a small input hold many events, which find nothing that the first ones do not.
-    trace.limit(2000);
+    trace.set_limit(2000);
     match bytes.len() & 7 {
         0..=2 => trace.render(JsonLines::new().wall_time(true), io::sink()).unwrap(),
         3..=5 => trace.render(trace.text_lines(), io::sink()).unwrap(),

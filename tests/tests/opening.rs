@@ -40,7 +40,7 @@ fn a_trace_keeps_its_place_between_readers() {
     for _ in 0..3 {
         trace.items().next().unwrap();
     }
-    trace.limit(700);
+    trace.set_limit(700);
     let all = lines(open(CAPTURES[0]));
     assert!(lines(trace).lines().eq(all.lines().skip(3).take(700)));
 }

@@ -185,7 +185,7 @@ proptest! {
         for pick in picks {
             let target = time(pick.get(full));
             trace.seek(target).unwrap();
-            trace.limit(20);
+            trace.set_limit(20);
             prop_assert!(json(&mut trace).iter().eq(full.iter().filter(|line| time(line) >= target).take(20)));
         }
     }
@@ -250,9 +250,9 @@ fn merged_captures_keep_their_events_and_tell_their_input() {
 #[test]
 fn a_stream_goes_on_after_a_limit() {
     let mut trace = trace_of(&events_at(0..9), false);
-    trace.limit(1);
+    trace.set_limit(1);
     assert_eq!(read(&mut trace, usize::MAX), events_at([0]));
     trace.seek(2).unwrap();
-    trace.limit(3);
+    trace.set_limit(3);
     assert_eq!(read(&mut trace, usize::MAX), events_at(2..5));
 }

@@ -93,7 +93,7 @@ fn a_cut_keeps_task_names_and_only_the_formats_in_use() {
     let names = |trace| {
         let mut names = Vec::new();
         each_event(trace, |event| {
-            if event.name().to_string() == "sched:sched_switch" && event.tid() != Some(0) {
+            if event.name() == "sched:sched_switch" && event.tid() != Some(0) {
                 names.push((event.timestamp(), event.tid(), event.comm().map(|comm| comm.to_string())));
             }
         });

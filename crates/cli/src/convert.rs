@@ -42,7 +42,7 @@ impl Args {
 
     /// The conversion that the arguments ask for, or what is wrong with them.
     fn converter(&self) -> Result<Converter, String> {
-        let format = self.format.or(OutputFormat::of_path(&self.output));
+        let format = self.format.or(OutputFormat::from_path(&self.output));
         let format =
             format.ok_or("OUT must end in .dat, .data, .pftrace, .parquet, .jsonl or .txt, or --as be given")?;
         if format != OutputFormat::TraceDat && (self.file_version.is_some() || self.compression.is_some()) {
@@ -68,8 +68,7 @@ impl Args {
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<Outcome> {
     // Standard input may have been redirected from the very file that is to be written.
-    let inputs =
-        args.input.paths().iter().map(|path| if path == Path::new("-") { Path::new("/dev/stdin") } else { path });
+    let inputs = args.input.paths().map(|path| if path == Path::new("-") { Path::new("/dev/stdin") } else { path });
     let converter = args.converter().map_err(Usage)?.protect(inputs);
     let mut trace = args.input.open()?;
     signals::cancel_on_interrupt(converter.canceller())?;

@@ -75,14 +75,15 @@ struct SupplyArgs {
 }
 
 impl InputArgs {
-    /// The inputs as they were named.
-    pub(crate) fn paths(&self) -> &[PathBuf] {
-        &self.inputs
+    /// Everything that is read, as it was named.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        let SupplyArgs { formats, kallsyms, btf } = &self.supplies;
+        self.inputs.iter().chain(formats).chain(kallsyms).chain(btf)
     }
 
     /// The inputs, merged and filtered.
     pub(crate) fn open(&self) -> anyhow::Result<Trace> {
-        let paths = self.paths();
+        let paths = &self.inputs;
         let stdin_uses = paths.iter().chain(&self.supplies.formats).filter(|path| is_stdin(path)).count();
         ensure!(stdin_uses < 2, Usage("standard input can be read only once".into()));
         if let Some(offset) = self.offsets.iter().find(|offset| offset.input.get() > paths.len()) {

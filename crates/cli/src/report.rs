@@ -40,7 +40,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Outcome> {
         );
     }
     if let Some(count) = args.count {
-        trace.limit(count);
+        trace.set_limit(count);
     }
     if progress::is_output_unseen() {
         progress::show("reporting", &mut trace);

@@ -11,13 +11,15 @@ use tracemill_session::until_nul;
 #[non_exhaustive]
 pub enum BindError {
     /// The input has no usable format for the event.
-    #[error("{event} has no format, so its fields are unknown")]
+    #[error("{} has no format, so its fields are unknown", Text::from(event.as_str()))]
+    #[non_exhaustive]
     NoFormat {
         /// The event's name.
         event: String,
     },
     /// The format has no field of this name.
-    #[error("{event} has no field `{field}`")]
+    #[error("{} has no field `{field}`", Text::from(event.as_str()))]
+    #[non_exhaustive]
     Missing {
         /// The event's name.
         event: String,
@@ -25,7 +27,12 @@ pub enum BindError {
         field: String,
     },
     /// Not every value of the field can be held in the type asked for.
-    #[error("`{field}` of {event} is a `{c_type}` of {size} bytes, which does not fit `{wanted}`")]
+    #[error(
+        "`{field}` of {} is a `{}` of {size} bytes, which does not fit `{wanted}`",
+        Text::from(event.as_str()),
+        Text::from(&**c_type)
+    )]
+    #[non_exhaustive]
     WrongType {
         /// The event's name.
         event: String,

@@ -14,6 +14,7 @@ mod bound;
 mod context;
 mod desc;
 mod desc_table;
+#[doc(hidden)]
 pub mod emit;
 mod event;
 mod fields;
@@ -51,10 +52,11 @@ pub use name::EventName;
 #[cfg(feature = "std")]
 pub use storage::{ReadAt, Storage};
 pub use text::Text;
-pub use tracefs_format::{FormatFile, FormatSet};
-pub use tracemill_session::{Buffer, ByteOrder, Clock, LongSize, Session};
+pub use tracefs_format::{Field, Format, FormatFile, FormatSet};
+pub use tracemill_session::{Buffer, ByteOrder, Clock, ClockId, LongSize, Session, WallTime};
 pub use typed::Typed;
 #[doc(hidden)]
 pub use typed::{Member, Slot};
 pub use unknown_name::UnknownName;
 pub use value::*;
+pub use {ftrace_page, perf_abi, tracefs_format, tracemill_eventheader as eventheader, tracemill_session as session};

@@ -22,6 +22,7 @@ pub use fields::{Array, Fields, Struct};
 pub use name::{Escaped, Name};
 pub use schema::{Definition, Schema};
 pub use text::{Charset, EncodedText};
+pub use tracemill_session::{ByteOrder, LongSize};
 pub use tracepoint::Tracepoint;
 pub use types::{Arity, Encoding, Format};
 pub use value::Value;

@@ -1,7 +1,9 @@
 //! Events as lines of text or JSON.
 //!
 //! ```
-//! use tracemill_decode::{Buffer, ByteOrder, Clock, Context, Event, EventDesc, FormatFile, Item, LongSize, Session};
+//! use tracemill_export::decode::{
+//!     Buffer, ByteOrder, Clock, Context, Event, EventDesc, FormatFile, Item, LongSize, Session,
+//! };
 //! use tracemill_export::{JsonLines, Render};
 //!
 //! let text = b"name: softirq_entry\nID: 170\nformat:\n\tfield:unsigned int vec;\toffset:4;\tsize:4;\tsigned:0;\n";
@@ -29,3 +31,4 @@ mod wall;
 pub use json::*;
 pub use render::Render;
 pub use text::*;
+pub use {tracemill_decode as decode, tracemill_print_fmt as print_fmt};

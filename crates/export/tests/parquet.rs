@@ -32,7 +32,7 @@ fn write<'a>(folder: &Path, events: impl IntoIterator<Item = (&'a EventDesc, &'a
     let buffer = buffer();
     let mut writer = ParquetWriter::create(folder, std::slice::from_ref(&buffer)).unwrap();
     for (desc, payload) in events {
-        writer.write(&Item::Event(Event::new(desc, &buffer, payload))).unwrap();
+        writer.push(&Item::Event(Event::new(desc, &buffer, payload))).unwrap();
     }
     writer.finish().unwrap();
 }
@@ -113,7 +113,7 @@ fn loss_has_a_table_with_the_metadata_of_its_buffer() {
     let mut loss = Loss::new(buffer.clone());
     (loss.cpu, loss.timestamp, loss.count) = (Some(1), Some(20), Some(7));
     let mut writer = ParquetWriter::create(folder.path(), &[buffer]).unwrap();
-    writer.write(&Item::Loss(&loss)).unwrap();
+    writer.push(&Item::Loss(&loss)).unwrap();
     writer.finish().unwrap();
 
     let table = folder.path().join("tracemill.lost");
@@ -138,4 +138,23 @@ fn rows_are_written_early_when_many_tables_fill_up() {
         tables.map(|part| (part.metadata().file_metadata().num_rows(), part.num_row_groups())).unzip();
     assert_eq!(rows, [130; 8]);
     assert!(groups.contains(&2), "{groups:?}");
+}
+
+/// Queries depend on these names, their order and their types.
+#[test]
+fn the_leading_columns_are_pinned() {
+    let (folder, fields) = (tempfile::tempdir().unwrap(), "field:s16 own; offset:0; size:2; signed:1;");
+    let (desc, buffer) = (desc(&Context::new(), "a", "b", fields), buffer());
+    let mut writer = ParquetWriter::create(folder.path(), std::slice::from_ref(&buffer)).unwrap();
+    writer.push(&Item::Event(Event::new(&desc, &buffer, &[0, 1]))).unwrap();
+    writer.push(&Item::Loss(&Loss::new(buffer.clone()))).unwrap();
+    writer.finish().unwrap();
+
+    let (mut tables, mut schemas) = (entries(folder.path()), Vec::new());
+    tables.sort();
+    for table in tables {
+        schemas.extend(format!("{}\n", table.file_name().unwrap().display()).bytes());
+        parquet::schema::printer::print_schema(&mut schemas, parts(&table)[0].metadata().file_metadata().schema());
+    }
+    insta::assert_snapshot!(String::from_utf8(schemas).unwrap());
 }

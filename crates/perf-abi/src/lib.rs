@@ -17,5 +17,5 @@ pub use header::RecordHeader;
 pub use record::{FileId, Mapping, Namespaces, Record, TaskChange, Throttle};
 pub use sample::{Sample, SampleLayout};
 pub use sample_id::SampleId;
-pub use tracemill_session::ByteOrder;
+pub use tracemill_session::{ByteOrder, Truncated};
 pub use words::{Branch, BranchStack, Callchain, Counter, Frame, FrameContext, ReadValues, Registers};

@@ -19,7 +19,7 @@ pub struct Error {
 #[non_exhaustive]
 pub enum ErrorKind {
     /// Reading failed.
-    #[error("{0}")]
+    #[error(transparent)]
     Io(#[from] io::Error),
     /// The file ends too soon.
     #[error("the file ends inside {0}")]
@@ -35,7 +35,7 @@ pub enum ErrorKind {
     Limit(u64, &'static str),
     /// Compressed records cannot be read. They form one stream, so this costs all that follow.
     #[error("cannot decompress records: {0}")]
-    Decompress(io::Error),
+    Decompression(io::Error),
     /// The records of a stream were asked for twice.
     #[error("the input is a stream, which was already read")]
     Consumed,
@@ -46,7 +46,7 @@ pub enum ErrorKind {
     #[error("expected {0}")]
     Expected(&'static str),
     /// An attr or record is bad.
-    #[error("{0}")]
+    #[error(transparent)]
     Abi(#[from] perf_abi::Error),
     /// The formats are bad.
     #[error("in the tracing data, {0}")]

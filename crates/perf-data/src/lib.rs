@@ -20,6 +20,7 @@ pub use feature::{BuildId, Cache, ClockData, Compression, CpuCounts, Feature, Fe
 pub use file::{Layout, PerfData};
 pub use header::{has_magic, is_pipe};
 pub use order::OrderedSource;
+pub use perf_abi;
 pub use stream::{RawRecord, Records};
 pub use tracemill_decode::stream::{Batch, Source};
-pub use tracemill_decode::{Context, Item, Storage};
+pub use tracemill_decode::{self as decode, Context, Folder, Item, Storage};

@@ -1,8 +1,8 @@
 //! The kernel's own text for an event. Each format's `print fmt` is compiled once, and then run on its records.
 //!
 //! ```
-//! use tracemill_decode::{Buffer, ByteOrder, Clock, Context, Event, EventDesc, FormatFile, LongSize, Session};
 //! use tracemill_print_fmt::Printer;
+//! use tracemill_print_fmt::decode::{Buffer, ByteOrder, Clock, Context, Event, EventDesc, FormatFile, LongSize, Session};
 //!
 //! let text = br#"name: softirq_entry
 //! ID: 170
@@ -49,3 +49,4 @@ pub use error::CompileError;
 pub use helpers::Arguments;
 pub use printer::{Printer, check};
 pub use status::status;
+pub use tracemill_decode as decode;

@@ -20,7 +20,7 @@ pub struct Error {
 #[non_exhaustive]
 pub enum ErrorKind {
     /// Reading failed.
-    #[error("{0}")]
+    #[error(transparent)]
     Io(#[from] io::Error),
     /// The file ends too soon.
     #[error("the file ends inside {0}")]
@@ -29,10 +29,10 @@ pub enum ErrorKind {
     #[error("expected {0}")]
     Expected(&'static str),
     /// The formats or page header are bad.
-    #[error("{0}")]
+    #[error(transparent)]
     TracingData(tracing_data::Error),
     /// No kernel has pages of the stated shape.
-    #[error("{0}")]
+    #[error(transparent)]
     Layout(#[from] ftrace_page::LayoutError),
     /// The version is neither 6 nor 7.
     #[error("trace.dat version {0:?} is not supported; versions 6 and 7 are")]
@@ -45,6 +45,7 @@ pub enum ErrorKind {
     Decompression(io::Error),
     /// The file goes past a limit that is above anything real.
     #[error("{what} is {value}, past the limit of {limit}")]
+    #[non_exhaustive]
     Limit {
         /// The quantity.
         what: &'static str,

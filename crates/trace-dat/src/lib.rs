@@ -24,4 +24,4 @@ pub use file::{BufferInfo, CpuData, TraceDat};
 pub use options::{OptionId, RawOption};
 pub use tracefs_format::tracing_data::MAGIC;
 pub use tracemill_decode::stream::{Batch, Source};
-pub use tracemill_decode::{Context, Item, Storage};
+pub use tracemill_decode::{self as decode, Context, Item, Storage};

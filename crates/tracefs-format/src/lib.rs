@@ -15,11 +15,15 @@ mod tables;
 pub mod tracing_data;
 
 pub use error::{ParseError, ParseErrorKind};
-pub use excerpt::{Conflict, Excerpt, KeptFormat};
+pub use excerpt::Conflict;
+#[doc(hidden)]
+pub use excerpt::{Excerpt, KeptFormat};
 pub use field::{Field, IntType, Location, Shape};
 pub use format::Format;
 pub use format_set::{FormatFile, FormatSet};
 pub use header_page::HeaderPage;
 pub use table_texts::{write_cmdlines, write_kallsyms, write_printk_formats};
 pub use tables::{parse_cmdlines, parse_kallsyms, parse_printk_formats, parse_tgids, parse_trace_clock};
-pub use tracemill_session::{ByteOrder, LongSize};
+pub use tracemill_session::{
+    ByteOrder, Cursor, Integer, KernelStrings, LongSize, Session, Symbol, Symbols, Task, Tasks, Truncated,
+};

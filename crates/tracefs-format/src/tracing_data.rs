@@ -31,6 +31,7 @@ pub enum Error {
     Truncated(#[from] Truncated),
     /// A marker or flag is not what it must be.
     #[error("expected {what}")]
+    #[non_exhaustive]
     Expected {
         /// What should be there.
         what: &'static str,
@@ -38,15 +39,17 @@ pub enum Error {
         offset: usize,
     },
     /// `header_page` does not parse.
-    #[error("header_page, {error}")]
+    #[error("header_page, {cause}")]
+    #[non_exhaustive]
     HeaderPage {
         /// The fault.
-        error: ParseError,
+        cause: ParseError,
         /// Where the text starts.
         offset: usize,
     },
     /// There are more than [`MAX_FORMATS`].
     #[error("more than the limit of {MAX_FORMATS} formats")]
+    #[non_exhaustive]
     TooManyFormats {
         /// Where the first format too many starts.
         offset: usize,
@@ -131,7 +134,7 @@ impl Headers {
         let page = cursor.take_sized::<u64>()?;
         expect(cursor, b"header_event\0", "`header_event`")?;
         cursor.take_sized::<u64>()?;
-        Ok(Self { page: HeaderPage::parse(page).map_err(|error| Error::HeaderPage { error, offset })? })
+        Ok(Self { page: HeaderPage::parse(page).map_err(|cause| Error::HeaderPage { cause, offset })? })
     }
 
     /// Appends the part to `out`.

@@ -1,8 +1,7 @@
 //! A tracefs tree, mounted or saved: the formats of its events, and its raw pages.
 //!
 //! ```
-//! use tracemill_decode::{Folder, Storage};
-//! use tracemill_tracefs::Tracefs;
+//! use tracemill_tracefs::{Folder, Storage, Tracefs};
 //!
 //! let format = Storage::from_bytes("name: softirq_entry\nID: 170\nformat:\n");
 //! let folder = Folder::from_files([("events/irq/softirq_entry/format".into(), format)]);
@@ -32,4 +31,6 @@ pub use buffer::SavedBuffer;
 pub use error::Error;
 pub use mount::mount_point;
 pub use raw::RawPages;
+pub use tracemill_decode::stream::{Batch, Source};
+pub use tracemill_decode::{self as decode, Context, Folder, Item, Storage};
 pub use tree::Tracefs;

@@ -13,6 +13,8 @@ const MAX_BTF: usize = 32 << 20;
 const MAX_PASSES: usize = 4;
 /// The most typedefs and qualifiers around a type, as in the kernel's `btf_resolve`.
 const MAX_MODIFIERS: usize = 32;
+/// More than any function of the kernel has.
+const MAX_PARAMETERS: usize = 32;
 
 /// What was taken from each BTF seen so far, by its header. That gives the sizes of its parts, which tell kernels apart.
 #[derive(Debug, Default)]
@@ -23,7 +25,17 @@ struct Names {
     /// `None` for a name that different enums give different values.
     enumerators: HashMap<Box<str>, Option<i64>>,
     prototypes: HashMap<Box<str>, u32>,
-    parameters: HashMap<u32, Vec<Parameter>>,
+    parameters: HashMap<u32, Vec<(String, Kind)>>,
+    enums: HashMap<u32, Vec<(String, i64)>>,
+}
+
+/// What `print_function_args` tells apart in the type of a parameter.
+#[derive(Clone, Copy, Debug)]
+enum Kind {
+    Number { signed: bool },
+    Enum { id: u32 },
+    Struct { size: usize },
+    Union { size: usize },
 }
 
 impl Btf {
@@ -40,7 +52,16 @@ impl Constants for Btf {
     }
 
     fn parameters(&self, session: &Session, name: &str) -> Option<Vec<Parameter>> {
-        self.with_names(session, |names| names.parameters.get(names.prototypes.get(name)?).cloned())
+        self.with_names(session, |names| {
+            let parameters =
+                names.parameters.get(names.prototypes.get(name)?)?.iter().map(|(name, kind)| match *kind {
+                    Kind::Number { signed } => Parameter::new(name, signed),
+                    Kind::Enum { id } => Parameter::of_enum(name, names.enums.get(&id).cloned().unwrap_or_default()),
+                    Kind::Struct { size } => Parameter::of_struct(name, size),
+                    Kind::Union { size } => Parameter::of_union(name, size),
+                });
+            Some(parameters.take(MAX_PARAMETERS).collect())
+        })
     }
 }
 
@@ -51,21 +72,22 @@ impl Names {
         for (&id, variant) in types {
             match variant {
                 TypeVariant::Enum(values) => values.named_value_list().iter().for_each(|named| match named.value {
-                    Integer32Value::Signed(value) => names.add_enumerator(&named.name, value.into()),
-                    Integer32Value::Unsigned(value) => names.add_enumerator(&named.name, value.into()),
+                    Integer32Value::Signed(value) => names.add_enumerator(id, &named.name, value.into()),
+                    Integer32Value::Unsigned(value) => names.add_enumerator(id, &named.name, value.into()),
                 }),
                 TypeVariant::Enum64(values) => values.named_value_list().iter().for_each(|named| match named.value {
-                    Integer64Value::Signed(value) => names.add_enumerator(&named.name, value),
-                    Integer64Value::Unsigned(value) => names.add_enumerator(&named.name, value as i64),
+                    Integer64Value::Signed(value) => names.add_enumerator(id, &named.name, value),
+                    Integer64Value::Unsigned(value) => names.add_enumerator(id, &named.name, value as i64),
                 }),
                 TypeVariant::Func(function) => {
                     let name = function.name().as_deref().unwrap_or_default();
                     names.prototypes.entry(name.into()).or_insert(*function.prototype_tid());
                 }
                 TypeVariant::FuncProto(prototype) => {
-                    let parameters = prototype.parameter_list().iter().map(|parameter| {
-                        Parameter::new(&parameter.name().unwrap_or_default(), is_signed(types, parameter.tid()))
-                    });
+                    let parameters = prototype
+                        .parameter_list()
+                        .iter()
+                        .map(|parameter| (parameter.name().unwrap_or_default(), kind(types, parameter.tid())));
                     names.parameters.insert(id, parameters.collect());
                 }
                 _ => {}
@@ -74,24 +96,28 @@ impl Names {
         Some(names)
     }
 
-    fn add_enumerator(&mut self, name: &str, value: i64) {
+    fn add_enumerator(&mut self, id: u32, name: &str, value: i64) {
+        self.enums.entry(id).or_default().push((name.into(), value));
         let known = self.enumerators.entry(name.into()).or_insert(Some(value));
         *known = known.filter(|&known| known == value);
     }
 }
 
-/// Whether the type `id` is a signed integer or an enum.
-fn is_signed(types: &BTreeMap<u32, TypeVariant>, mut id: u32) -> bool {
+/// The kind of the type `id`, behind its typedefs and qualifiers.
+fn kind(types: &BTreeMap<u32, TypeVariant>, mut id: u32) -> Kind {
     for _ in 0..MAX_MODIFIERS {
         id = *match types.get(&id) {
             Some(TypeVariant::Typedef(inner)) => inner.tid(),
             Some(TypeVariant::Const(inner)) => inner.tid(),
             Some(TypeVariant::Volatile(inner)) => inner.tid(),
-            Some(TypeVariant::Int(int)) => return *int.signed(),
-            other => return matches!(other, Some(TypeVariant::Enum(_) | TypeVariant::Enum64(_))),
+            Some(TypeVariant::Int(int)) => return Kind::Number { signed: *int.signed() },
+            Some(TypeVariant::Enum(_)) => return Kind::Enum { id },
+            Some(TypeVariant::Struct(members)) => return Kind::Struct { size: *members.size() },
+            Some(TypeVariant::Union(members)) => return Kind::Union { size: *members.size() },
+            _ => break,
         };
     }
-    false
+    Kind::Number { signed: false }
 }
 
 /// BTF of which only so many bytes can be read in all.

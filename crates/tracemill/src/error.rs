@@ -61,6 +61,7 @@ macro_rules! from_boxed {
 }
 
 from_boxed!(Bind(BindError), Filter(FilterError), Run(RunError), Convert(ConvertError));
+from_boxed!(Unknown(UnknownName), Loss(Loss), Damage(Damage));
 
 /// Why an input cannot be opened.
 #[derive(Debug, thiserror::Error)]

@@ -30,9 +30,10 @@ pub use stats::Stats;
 pub use trace::Trace;
 
 pub use tracemill_decode::{
-    Array, BindError, BoundField, Damage, DamageKind, DescTable, EncodedText, Event, EventDesc, EventName, Expression,
-    FieldError, Filter, FilterError, Halt, Handlers, Item, Loss, RunError, Struct, Text, Typed, UnknownName, Value,
-    stream::NotSeekable,
+    Array, BindError, BoundField, Buffer, Damage, DamageKind, DescTable, EncodedText, Event, EventDesc, EventName,
+    Expression, FieldError, Fields, Filter, FilterError, Halt, Handlers, Item, Loss, RunError, Session, Struct, Text,
+    Typed, UnknownName, Value, WallTime,
+    stream::{Counts, NotSeekable},
 };
 #[doc(inline)]
 pub use tracemill_derive::TypedViaUmbrella as Typed;

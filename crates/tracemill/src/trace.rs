@@ -147,7 +147,7 @@ impl Trace {
     }
 
     /// Ends the trace after `events` more events. Another limit lets it go on.
-    pub fn limit(&mut self, events: u64) {
+    pub fn set_limit(&mut self, events: u64) {
         self.take_back_unread_items();
         self.limit.set(events);
         self.limit.apply(&mut self.batch);

@@ -57,7 +57,7 @@ impl Seeds<'_> {
         let versions = [Version::V6, Version::V7(Compression::None), Version::V7(Compression::Zstd)];
         let mut dats = versions.map(|version| trace_dat::write::EventWriter::new(Cursor::new(Vec::new()), version));
         let mut perf = perf_data::write::EventWriter::new(Cursor::new(Vec::new()));
-        trace.limit(EVENTS_IN_CONTAINER);
+        trace.set_limit(EVENTS_IN_CONTAINER);
         let mut items = trace.items();
         while let Some(item) = items.next() {
             perf.push(&item)?;

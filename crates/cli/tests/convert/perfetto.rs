@@ -131,7 +131,7 @@ fn desc(system: &str, name: &str, fields: &[(&str, usize)], print_fmt: &str) -> 
 
 fn written(buffer: &Arc<Buffer>, items: &[Item<'_>]) -> Vec<u8> {
     let mut writer = PerfettoWriter::new(Vec::new(), std::slice::from_ref(buffer));
-    items.iter().for_each(|item| writer.write(item).unwrap());
+    items.iter().for_each(|item| writer.push(item).unwrap());
     writer.finish().unwrap()
 }
 

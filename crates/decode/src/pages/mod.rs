@@ -12,6 +12,7 @@ mod stored;
 mod walk;
 
 pub use chunks::{Chunk, Chunks, CpuPages, PageSet, TimeCorrection};
+#[doc(hidden)]
 pub use descs::DescsById;
 pub use ftrace_page::Layout;
 pub use merge::PageMerge;

@@ -10,4 +10,5 @@ mod tournament;
 pub use batch::{Batch, SamplePlace, SharedTask};
 pub use block::{Block, BlockPool, SharedBlock};
 pub use source::{Counts, NotSeekable, Source};
+#[doc(hidden)]
 pub use tournament::Tournament;

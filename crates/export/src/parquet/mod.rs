@@ -11,7 +11,7 @@
 //! # let folder = scratch.path().join("out.parquet");
 //!
 //! let mut writer = ParquetWriter::create(&folder, &[buffer.clone().into()])?;
-//! writer.write(&Item::Event(Event::new(&desc, &buffer, &[170, 0, 0, 0, 9, 0, 0, 0])))?;
+//! writer.push(&Item::Event(Event::new(&desc, &buffer, &[170, 0, 0, 0, 9, 0, 0, 0])))?;
 //! writer.finish()?;
 //! assert!(folder.join("irq.softirq_entry").is_dir());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -94,7 +94,7 @@ impl ParquetWriter {
 
     /// Adds an event or a loss. Damage leaves no mark.
     #[inline]
-    pub fn write(&mut self, item: &Item<'_>) -> io::Result<()> {
+    pub fn push(&mut self, item: &Item<'_>) -> io::Result<()> {
         match item {
             Item::Event(event) => {
                 let table = self.event_table(event)?;

@@ -10,7 +10,7 @@
 //! let event = Event::new(&desc, &buffer, &[170, 0, 0, 0, 9, 0, 0, 0]).with_timestamp(5).with_cpu(0);
 //!
 //! let mut writer = PerfettoWriter::new(Vec::new(), &[buffer.clone().into()]);
-//! writer.write(&Item::Event(event))?;
+//! writer.push(&Item::Event(event))?;
 //! let pftrace: Vec<u8> = writer.finish()?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -89,7 +89,7 @@ impl<W: Write> PerfettoWriter<W> {
 
     /// Adds an event or a loss. Damage leaves no mark.
     #[inline]
-    pub fn write(&mut self, item: &Item<'_>) -> io::Result<()> {
+    pub fn push(&mut self, item: &Item<'_>) -> io::Result<()> {
         match item {
             Item::Event(event) => self.event(event),
             Item::Loss(loss) => {

@@ -69,7 +69,7 @@ impl Inflater {
                 self.framer.commit(written);
                 self.may_give_more = read + written != 0;
             }
-            Err(error) => self.give_up(ErrorKind::Decompress(error)),
+            Err(error) => self.give_up(ErrorKind::Decompression(error)),
         }
         self.may_give_more
     }

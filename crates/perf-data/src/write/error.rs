@@ -7,7 +7,7 @@ use std::io;
 #[non_exhaustive]
 pub enum Error {
     /// Writing failed.
-    #[error("{0}")]
+    #[error(transparent)]
     Io(#[from] io::Error),
     /// A header describes what a file cannot hold.
     #[error("a perf.data needs {0}")]
@@ -19,19 +19,20 @@ pub enum Error {
     #[error("the sample needs {0}")]
     Sample(&'static str),
     /// The metadata of the file to be copied cannot be read.
-    #[error("{0}")]
+    #[error(transparent)]
     Original(#[from] crate::Error),
     /// A sample to be rewritten is damaged.
     #[error("a sample is damaged: {0}")]
     Abi(#[from] perf_abi::Error),
     /// The inputs cannot share one file.
-    #[error("{0}")]
+    #[error(transparent)]
     Conflict(#[from] tracefs_format::Conflict),
     /// The timestamps are not nanoseconds.
     #[error("a perf.data counts nanoseconds, and the input's clock counts ticks")]
     Ticks,
     /// The file would go past a limit of the format or of its readers.
     #[error("{what} is {value}, past the limit of {limit}")]
+    #[non_exhaustive]
     Limit {
         /// The quantity.
         what: &'static str,

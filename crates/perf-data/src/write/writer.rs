@@ -98,15 +98,6 @@ impl<W: Write> Writer<W> {
         })
     }
 
-    /// Writes that the task of `trailer` made the task `tid` in the thread group `pid`.
-    pub fn write_fork(&mut self, event: EventId, trailer: &SampleFields<'_>, pid: u32, tid: u32) -> Result<(), Error> {
-        self.sideband(RecordType::FORK, 0, event, trailer, |body| {
-            body.pair(pid, trailer.pid);
-            body.pair(tid, trailer.tid);
-            body.word(trailer.time);
-        })
-    }
-
     /// Writes that `count` records were dropped before the time of `trailer`.
     pub fn write_lost(&mut self, event: EventId, trailer: &SampleFields<'_>, count: u64) -> Result<(), Error> {
         self.sideband(RecordType::LOST, 0, event, trailer, |body| {

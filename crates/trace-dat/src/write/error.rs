@@ -8,13 +8,14 @@ use std::io;
 #[non_exhaustive]
 pub enum Error {
     /// Writing failed.
-    #[error("{0}")]
+    #[error(transparent)]
     Io(#[from] io::Error),
     /// The temporary file that holds records cannot be used.
     #[error("a temporary file in {folder}: {0}", folder = std::env::temp_dir().display())]
     Spool(io::Error),
     /// An event is of a kind that the format has no place for.
     #[error("a trace.dat cannot hold the event {name:?}: {reason}")]
+    #[non_exhaustive]
     Event {
         /// The event's name.
         name: String,
@@ -22,13 +23,13 @@ pub enum Error {
         reason: &'static str,
     },
     /// The inputs cannot share one file.
-    #[error("{0}")]
+    #[error(transparent)]
     Conflict(#[from] tracefs_format::Conflict),
     /// A record cannot be put on a page.
-    #[error("{0}")]
+    #[error(transparent)]
     Page(#[from] ftrace_page::BuildError),
     /// No kernel has pages of the stated shape.
-    #[error("{0}")]
+    #[error(transparent)]
     Layout(#[from] ftrace_page::LayoutError),
     /// The compression's feature is off.
     #[error("the compression {0} is not supported by this build")]
@@ -38,6 +39,7 @@ pub enum Error {
     ReservedOption(OptionId),
     /// A buffer cannot be stored as it is described.
     #[error("{}: {reason}", instance.as_ref().map_or("the top-level buffer".into(), |name| format!("instance {name:?}")))]
+    #[non_exhaustive]
     Buffer {
         /// The instance's name; `None` for the top-level buffer.
         instance: Option<String>,
@@ -46,6 +48,7 @@ pub enum Error {
     },
     /// Pages were not handed over as [`Writer::write_pages`](super::Writer::write_pages) asks.
     #[error("the pages of CPU {cpu} {reason}")]
+    #[non_exhaustive]
     Pages {
         /// The CPU.
         cpu: u32,
@@ -54,6 +57,7 @@ pub enum Error {
     },
     /// The file would go past a limit of the format or of its readers.
     #[error("{what} is {value}, past the limit of {limit}")]
+    #[non_exhaustive]
     Limit {
         /// The quantity.
         what: &'static str,

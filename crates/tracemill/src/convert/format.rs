@@ -30,7 +30,7 @@ pub struct UnknownFormat;
 
 impl OutputFormat {
     /// The format that the ending of `path` stands for.
-    pub fn of_path(path: impl AsRef<Path>) -> Option<Self> {
+    pub fn from_path(path: impl AsRef<Path>) -> Option<Self> {
         path.as_ref().extension()?.to_str()?.parse().ok()
     }
 

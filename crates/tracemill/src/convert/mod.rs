@@ -80,7 +80,7 @@ impl Converter {
 
     /// A conversion to the format that the ending of `path` names.
     pub fn for_path(path: impl AsRef<Path>) -> Result<Self, ConvertError> {
-        OutputFormat::of_path(&path).map(Self::new).ok_or(ConvertError::UnknownEnding { path: path.as_ref().into() })
+        OutputFormat::from_path(&path).map(Self::new).ok_or(ConvertError::UnknownEnding { path: path.as_ref().into() })
     }
 
     /// Sets the version and compression of a trace.dat.
@@ -163,7 +163,7 @@ impl Converter {
     fn write_perfetto(&mut self, trace: &mut Trace, out: impl Write) -> Result<Converted, ConvertError> {
         use tracemill_export::perfetto::{MAX_CPUS, PerfettoWriter};
         let mut writer = PerfettoWriter::new(out, trace.buffers());
-        self.each_batch(trace, Batch::default(), |batch| Ok(batch.iter().try_for_each(|item| writer.write(&item))?))?;
+        self.each_batch(trace, Batch::default(), |batch| Ok(batch.iter().try_for_each(|item| writer.push(&item))?))?;
         let (events, reason) = (writer.left_out(), format!("Perfetto takes only CPUs below {MAX_CPUS}"));
         writer.finish()?;
         Ok(Converted { left_out: (events != 0).then_some(LeftOut { events, reason }) })
@@ -181,7 +181,7 @@ impl Converter {
         let mut writer =
             canceller.start(|| ParquetWriter::create(path, trace.buffers()), ParquetWriter::hidden_folder)?;
         self.each_batch(trace, Batch::default(), |batch| {
-            canceller.uninterrupted(|| batch.iter().try_for_each(|item| writer.write(&item)))
+            canceller.uninterrupted(|| batch.iter().try_for_each(|item| writer.push(&item)))
         })?;
         canceller.uninterrupted(|| writer.finish())?;
         Ok(Converted::default())
