@@ -5,8 +5,6 @@ use alloc::vec::Vec;
 use tracemill_decode::{LongSize, Session, emit};
 use tracemill_session::Symbol;
 
-/// An address that is further than this from the symbol before it lies outside the kernel's image and modules.
-const MAX_OFFSET: u64 = 1 << 20;
 /// The smallest page. A module's code is a whole number of them.
 const PAGE: u64 = 4096;
 /// What stands on a stack for the caller of a function that has a return probe.
@@ -65,10 +63,7 @@ pub(crate) fn write(address: u64, style: Style, session: &Session, out: &mut Vec
 
 /// The symbol that the kernel would name for `address`.
 pub(crate) fn find(address: u64, session: &Session) -> Option<Symbol<'_>> {
-    let symbol = session.symbols().find(address)?;
-    // /proc/kallsyms lists the pages of kprobes' instructions, which no look-up knows.
-    let is_listed_only = symbol.name == b"_end" || symbol.module == Some(b"__builtin__kprobes");
-    (address - symbol.address < MAX_OFFSET && !is_listed_only).then_some(symbol)
+    session.symbols().resolve(address)
 }
 
 /// Linux 6.1 measures a module's data to the end of the module's code, which no symbol marks. Linux 6.12 does not.

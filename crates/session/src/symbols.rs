@@ -3,6 +3,9 @@
 use alloc::{collections::BTreeMap, vec::Vec};
 use core::fmt;
 
+/// An address that is further than this from the symbol before it lies outside the kernel's image and modules.
+const MAX_OFFSET: u64 = 1 << 20;
+
 /// A kernel symbol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -47,7 +50,16 @@ impl Symbols {
         SymbolsBuilder::default()
     }
 
-    /// The symbol that holds `address`. Of several names for one address this gives the first, as the kernel does.
+    /// The symbol that the kernel would name for `address`: that of [`find`](Self::find), unless the address lies
+    /// outside the kernel's image and modules.
+    pub fn resolve(&self, address: u64) -> Option<Symbol<'_>> {
+        let symbol = self.find(address)?;
+        // /proc/kallsyms lists the pages of kprobes' instructions, which no look-up knows.
+        let is_listed_only = symbol.name == b"_end" || symbol.module == Some(b"__builtin__kprobes");
+        (address - symbol.address < MAX_OFFSET && !is_listed_only).then_some(symbol)
+    }
+
+    /// The last symbol at or before `address`. Of several names for one address this gives the first, as the kernel does.
     pub fn find(&self, address: u64) -> Option<Symbol<'_>> {
         let (below, above) = self.entries.split_at(self.entries.partition_point(|entry| entry.address <= address));
         let start = below.last()?.address;

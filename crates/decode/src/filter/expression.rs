@@ -173,7 +173,7 @@ impl Condition {
             Self::HasBits(mask) => integer(value)? & cast(*mask, value, bits) != 0,
             Self::Text(wanted) => *text(value, event)? == **wanted,
             Self::Glob(pattern) => glob::matches(pattern, &text(value, event)?),
-            Self::InFunction(name) => event.session().symbols().find(value.as_u64()?)?.name == &**name,
+            Self::InFunction(name) => event.session().symbols().resolve(value.as_u64()?)?.name == &**name,
             Self::IsCpus(cpus) => cpus_in(value, bits).eq(cpus.iter().cloned().flatten()),
             Self::HasCpuOf(cpus) => cpus_in(value, bits).any(|cpu| cpus.iter().any(|cpus| cpus.contains(&cpu))),
         })

@@ -39,9 +39,8 @@ fn write_frame(frame: Frame, session: &Session, out: &mut Vec<u8>) {
         out.extend_from_slice(b",\"context\":");
         value::string(context.as_bytes(), out);
     }
-    let symbol = (frame.context == FrameContext::Kernel).then(|| session.symbols().find(frame.address)).flatten();
-    // The last symbol has no size, so nothing says that the address lies in it.
-    if let Some(symbol) = symbol.filter(|symbol| symbol.size.is_some()) {
+    let symbol = (frame.context == FrameContext::Kernel).then(|| session.symbols().resolve(frame.address)).flatten();
+    if let Some(symbol) = symbol {
         out.extend_from_slice(b",\"symbol\":");
         value::string(symbol.name, out);
         out.extend_from_slice(b",\"offset\":");

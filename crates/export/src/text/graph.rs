@@ -275,7 +275,7 @@ fn indent(depth: i64, text: &mut Vec<u8>) {
 
 /// As `%ps`.
 fn symbol(address: u64, session: &Session, text: &mut Vec<u8>) {
-    let Some(symbol) = session.symbols().find(address) else {
+    let Some(symbol) = session.symbols().resolve(address) else {
         text.extend_from_slice(b"0x");
         return emit::hex(address, 1, text);
     };
