@@ -44,7 +44,7 @@ pub(crate) fn write(event: &Event<'_>, out: &mut Vec<u8>) {
         if let Some(ip) = sample.ip() {
             key(b"ip=0x", out);
             emit::hex(ip, 1, out);
-            if symbol::find(ip, event.session()).is_some() {
+            if event.session().symbols().resolve(ip).is_some() {
                 key(b"sym=", out);
                 symbol::write(ip, Style::Offset, event.session(), out);
             }

@@ -29,7 +29,7 @@ pub(crate) fn write(address: u64, style: Style, session: &Session, out: &mut Vec
     if is_traced && address == 0 {
         return out.push(b'0');
     }
-    let Some(symbol) = find(address.wrapping_sub((style == Style::Backtrace).into()), session) else {
+    let Some(symbol) = session.symbols().resolve(address.wrapping_sub((style == Style::Backtrace).into())) else {
         if session.symbols().is_empty() && may_be_in_kernel(address, session) {
             return text::unknown_number(address, out);
         }
@@ -59,11 +59,6 @@ pub(crate) fn write(address: u64, style: Style, session: &Session, out: &mut Vec
         emit::escaped(module, out);
         out.push(b']');
     }
-}
-
-/// The symbol that the kernel would name for `address`.
-pub(crate) fn find(address: u64, session: &Session) -> Option<Symbol<'_>> {
-    session.symbols().resolve(address)
 }
 
 /// Linux 6.1 measures a module's data to the end of the module's code, which no symbol marks. Linux 6.12 does not.

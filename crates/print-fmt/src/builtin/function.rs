@@ -4,7 +4,7 @@ use super::ftrace::{FUNCTION, PARENT};
 use crate::constants::{Parameter, Shown};
 use crate::program::{Memo, Program};
 use crate::record::{Record, convert, longs};
-use crate::{Constants, compile::Target, error::Result, expr::int_type, printf::numbers, symbol, text};
+use crate::{Constants, compile::Target, error::Result, expr::int_type, printf::numbers, text};
 use alloc::{collections::BTreeMap, vec::Vec};
 use tracefs_format::Field;
 use tracemill_decode::{Session, emit};
@@ -42,7 +42,7 @@ impl FunctionTrace {
         let values = from(self.arguments);
         if values.len() != 0 {
             out.push(b'(');
-            let symbol = from(self.ip).next().and_then(|ip| symbol::find(ip, record.session));
+            let symbol = from(self.ip).next().and_then(|ip| record.session.symbols().resolve(ip));
             match symbol
                 .zip(constants)
                 .and_then(|(symbol, constants)| self.prototype(symbol, record.session, constants))

@@ -29,7 +29,7 @@ pub(super) fn message(arguments: &Arguments<'_>, out: &mut Vec<u8>) -> Option<()
 /// `__print_probe_ip(address, with_offset)`. Only its address tells a uprobe from a kprobe.
 pub(super) fn probe_ip(arguments: &Arguments<'_>, out: &mut Vec<u8>) -> Option<()> {
     let (address, session) = (arguments.number(0)?, arguments.session());
-    let style = match symbol::find(address, session) {
+    let style = match session.symbols().resolve(address) {
         Some(_) if arguments.number(1)? != 0 => Style::TracedOffset,
         Some(_) => Style::Traced,
         None => Style::Name,
