@@ -125,6 +125,21 @@ fn value<'a>(field: &Field, payload: &'a [u8], order: ByteOrder) -> Result<Value
 
 #[inline]
 pub(crate) fn unsigned(payload: &[u8], offset: usize, size: usize, order: ByteOrder) -> Result<u64, FieldError> {
+    // Eight bytes that end with the field, and a shift, spare a branch on the size that is hard to predict.
+    let Some(&word) = payload.get(..offset.saturating_add(size)).and_then(<[u8]>::last_chunk) else {
+        return unsigned_at_edge(payload, offset, size, order);
+    };
+    let unused = 64u32.wrapping_sub(8 * size as u32);
+    Ok(match order {
+        ByteOrder::Little => u64::from_le_bytes(word),
+        ByteOrder::Big => u64::from_be_bytes(word).wrapping_shl(unused),
+    }
+    .wrapping_shr(unused))
+}
+
+/// The same within the first eight bytes of the payload, or past its end.
+#[cold]
+fn unsigned_at_edge(payload: &[u8], offset: usize, size: usize, order: ByteOrder) -> Result<u64, FieldError> {
     order.read_unsigned(payload, offset, size).ok_or(truncated(payload, offset, size))
 }
 

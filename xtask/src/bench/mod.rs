@@ -41,8 +41,7 @@ pub fn run(shell: &Shell, args: &Args) -> Result<()> {
     }
     if wanted("EventHeader") {
         println!();
-        let (programs, payloads) =
-            (&setup.programs, setup.shared.join("public/linuxtracepoints/EventHeaderInterceptorLE64.dat"));
+        let (programs, payloads) = (&setup.programs, setup.shared.join("public/linuxtracepoints/ms_perf.data"));
         cmd!(shell, "{programs}/eventheader {payloads}").quiet().run()?;
     }
     Ok(())
