@@ -27,6 +27,9 @@ TICK_CLOCKS = {
 }
 # perf refuses a pipe of the other byte order, the features of two originals, and a format with an array of strings.
 PERF_REFUSES = {"s390x-6.12-perf-pipe", "x86_64-6.12-perf-stat", "x86_64-7.2-perf-killed", "x86_64-6.12-probes"}
+# trace-cmd misprints fields of the originals: pointers where user space has a shorter long than the kernel, and a system
+# call's buffer, which has no NUL, together with the next record's header.
+TRACE_CMD_MISREADS = {"armhf-on-arm64-6.12-events-v7", "ppc64el-7.2-events-v7"}
 # perf shows a line for each counter of a group, and a cut leaves counters out.
 GROUP_READS = {"x86_64-7.2-perf-group-read"}
 
@@ -124,8 +127,9 @@ class Checks:
         # Version 6 has no place for BTF, which gives constants their names in the text.
         expect_same("version 7", self.text(path), self.text(plain))
         listing = self.trace_cmd(path)
+        comparable = (lambda lines: sorted(headings(lines))) if case in TRACE_CMD_MISREADS else list
         for written in (v6, v7):
-            expect_same(f"trace-cmd on {written.name}", listing, self.trace_cmd(written))
+            expect_same(f"trace-cmd on {written.name}", comparable(listing), comparable(self.trace_cmd(written)))
 
         window = ("--cpu", str(original[-1]["cpu"]), "--tid", str(events(original)[-1]["tid"]))
         cut = self.convert(path, "cut.dat", "--compression", "zlib", *window)
@@ -151,7 +155,8 @@ class Checks:
 
         are_tracepoints = all(item["fields"] for item in events(original))
         cut = self.convert(path, "cut.data")
-        expect_same("rewritten", original, self.items(cut))
+        # A perf.data does not store when a loss began. That is told from the order of its records, which is new.
+        expect_same("rewritten", without(original, "since"), without(self.items(cut), "since"))
         if case not in PERF_REFUSES | GROUP_READS:
             fields = f"comm,{PERF_FIELDS},trace" if are_tracepoints else f"comm,{PERF_FIELDS}"
             before, after = (self.perf_samples(file, fields) for file in (path, cut))

@@ -10,6 +10,8 @@ use tracemill_session::{Session, Symbol, Symbols};
 const RECENT_ADDRESSES: usize = 1021;
 /// The symbol that the preempt and irq events count their addresses from.
 const TEXT_START: &str = "_stext";
+/// How the two symbols start between which a call graph marks a function as an interrupt's entry.
+const IRQ_ENTRY_BOUNDS: &[u8] = b"__irqentry_text_";
 
 /// Why the records of several recordings cannot share one file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -180,6 +182,7 @@ impl Excerpt {
     pub fn kallsyms(&self) -> Result<Vec<u8>, Conflict> {
         let users = || self.inputs.iter().filter(|input| input.has_addresses);
         let keep_all = users().any(|input| input.session.symbols().is_empty());
+        let has_graph = self.formats.values().flatten().any(|file| file.name().starts_with("funcgraph_"));
         let (mut merged, mut taken) = (Symbols::builder(), HashSet::new());
         for input in users() {
             let ends = input.symbols_in_use().filter_map(|symbol| symbol.address.checked_add(symbol.size?));
@@ -187,7 +190,10 @@ impl Excerpt {
             let first = input.session.symbols().iter().next().filter(|_| input.symbols.is_empty());
             let starts = input.symbols.iter().copied().chain(first.map(|symbol| symbol.address));
             let wanted: HashSet<_> = starts.chain(ends).collect();
-            for symbol in input.session.symbols().iter().filter(|symbol| keep_all || wanted.contains(&symbol.address)) {
+            let is_kept = |symbol: &Symbol<'_>| {
+                keep_all || wanted.contains(&symbol.address) || (has_graph && symbol.name.starts_with(IRQ_ENTRY_BOUNDS))
+            };
+            for symbol in input.session.symbols().iter().filter(is_kept) {
                 if taken.insert((symbol.address, symbol.name)) {
                     merged.push(symbol.address, symbol.kind, symbol.name, symbol.module);
                 }
