@@ -105,7 +105,7 @@ pub fn contests(setup: &Setup) -> Vec<Contest> {
         let out = setup.capture("split.dat");
         let split = Program::new(trace_cmd.clone(), &["split", "-i", capture, "-o", &out, "-e", "10", &setup.middle]);
         let ours = ten(format!("ten events from the middle, {kind}"), &["--from", &setup.middle], capture);
-        add("trace-cmd split", capture, split.with(Output::File(out + ".1")), vec![ours]);
+        add("trace-cmd split", capture, split.with(Output::File(out)), vec![ours]);
     }
     contests
 }
