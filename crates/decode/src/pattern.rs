@@ -64,6 +64,11 @@ fn split(name: &str) -> (&str, &str) {
 
 /// The provider of an EventHeader tracepoint.
 fn provider(desc: &EventDesc) -> Option<&str> {
-    let name = desc.format_file().filter(|_| desc.is_event_header())?.name();
+    let name = desc.format_file().filter(|_| has_event_header(desc))?.name();
     Some(Tracepoint::parse(name).map_or(name, |tracepoint| tracepoint.provider()))
+}
+
+/// Such a tracepoint has its level in its name. Looking there first spares parsing a file's thousands of formats.
+fn has_event_header(desc: &EventDesc) -> bool {
+    desc.name().contains("_L") && desc.is_event_header()
 }

@@ -23,19 +23,18 @@ impl Trace {
     pub fn run<S>(&mut self, handlers: &mut Handlers<'_, S>, state: &mut S) -> Result<(), RunError> {
         handlers.check(self.event_descs())?;
         loop {
-            let flow = if let Some(event) = self.batch.event(self.position) {
-                self.position += 1;
-                handlers.dispatch(state, Item::Event(event))?
-            } else {
-                self.dispatch_any(handlers, state)?
-            };
-            if flow.is_break() {
+            let (batch, mut position) = (&self.batch, self.position);
+            while batch.event(position).is_some_and(|event| handlers.is_known_to_skip(event.desc())) {
+                position += 1;
+            }
+            self.position = position;
+            if self.dispatch_any(handlers, state)?.is_break() {
                 return Ok(());
             }
         }
     }
 
-    /// Deals with a gap or the end of the batch, away from the loop over events.
+    /// Kept apart, so that the loop over unwanted events puts none of them together.
     #[inline(never)]
     fn dispatch_any<S>(&mut self, handlers: &mut Handlers<'_, S>, state: &mut S) -> Result<ControlFlow<()>, RunError> {
         self.items().next().map_or(Ok(ControlFlow::Break(())), |item| handlers.dispatch(state, item))

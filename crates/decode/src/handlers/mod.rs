@@ -103,6 +103,13 @@ impl<'h, S> Handlers<'h, S> {
         Ok(())
     }
 
+    /// Whether an earlier event has shown that nothing takes those of `desc`.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn is_known_to_skip(&self, desc: &EventDesc) -> bool {
+        self.otherwise.is_none() && matches!(self.routes.get(desc).map(Result::as_deref), Some(Ok([])))
+    }
+
     /// Calls the handlers for one item. `Break` means that one of them asked to stop.
     #[inline(always)]
     pub fn dispatch(&mut self, state: &mut S, item: Item<'_>) -> Result<ControlFlow<()>, RunError> {
@@ -116,13 +123,11 @@ impl<'h, S> Handlers<'h, S> {
 
     #[inline(always)]
     fn dispatch_event(&mut self, state: &mut S, event: Event<'_>) -> Result<(), Halt> {
-        // Only copies have their address taken, so an event that nobody wants is never put together in memory.
         match self.routes.get(event.desc()).map(Result::as_deref) {
-            Some(Ok([])) if self.otherwise.is_none() => Ok(()),
             Some(Ok(&[Route { handler, binding, by_own_name: false }])) => {
-                self.registered[handler].1.call(binding, state, &{ event })
+                self.registered[handler].1.call(binding, state, &event)
             }
-            _ => self.follow_routes(state, &{ event }),
+            _ => self.follow_routes(state, &event),
         }
     }
 
