@@ -1,7 +1,6 @@
 //! Cut and corrupted captures. What is intact is worked out here, by walking each container's own structure.
 
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 use std::io::{self, Cursor};
 use std::sync::LazyLock;
 use tracemill::decode::Storage;
@@ -172,7 +171,7 @@ fn a_chunk_that_claims_gigabytes_is_refused_by_name() {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 100, rng_seed: RngSeed::Fixed(9), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(ProptestConfig::with_cases(100))]
 
     #[test]
     fn a_cut_file_gives_every_intact_event_and_no_other(capture in 0..5usize, place in place()) {

@@ -158,7 +158,7 @@ fn what_is_given_by_mistake_is_named() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 64, rng_seed: proptest::test_runner::RngSeed::Fixed(9), ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig::with_cases(64))]
 
     #[test]
     fn no_cut_of_an_archive_passes_unnoticed(cut in 1usize..4096, compress: bool) {

@@ -9,6 +9,8 @@ use tracemill_session::ByteOrder;
 /// The most that `struct sample_id` takes.
 const TRAILER: usize = 48;
 const PATH_MAX: usize = 4096;
+/// How far into a record others are looked for.
+const LOOK_INSIDE: usize = 4096;
 
 pub(super) enum Verdict {
     /// A record of `len` bytes, followed by a payload that its size does not count.
@@ -58,6 +60,15 @@ impl Judge<'_> {
             RecordType::TRACING_DATA if len <= 16 => order.read::<u32>(record, RecordHeader::SIZE).unwrap_or(0).into(),
             _ => 0,
         };
+        if is_certain && payload_len == 0 && holds_no_records(header.kind) {
+            match self.first_inside(bytes, len) {
+                Some(Verdict::Record { .. }) if self.is_at_end || after.len() >= RecordHeader::SIZE => {
+                    return Verdict::Bad("a record that ends where the next one starts");
+                }
+                Some(_) if !self.is_at_end => return Verdict::Short,
+                _ => {}
+            }
+        }
         let is_followed = if after.len() >= RecordHeader::SIZE {
             starts_known(after, order) || (!self.is_searching && starts_any(after, order))
         } else if is_certain || self.is_at_end {
@@ -72,6 +83,24 @@ impl Judge<'_> {
         }
     }
 
+    /// The first record that starts within the `len` bytes of another, as when a bad size makes that run over it.
+    ///
+    /// If the other ends where a record starts, only a sample is proof enough.
+    fn first_inside(&self, bytes: &[u8], len: usize) -> Option<Verdict> {
+        let (order, searching) = (self.layouts.order, Self { is_searching: true, ..*self });
+        let is_boundary = |rest: &[u8]| starts_any(rest, order) || (rest.is_empty() && self.is_at_end);
+        let needs_sample = len.is_multiple_of(8) && is_boundary(&bytes[len..]);
+        let starts = (RecordHeader::SIZE..len.min(LOOK_INSIDE)).step_by(8).map(|offset| &bytes[offset..]);
+        starts.filter(|rest| !needs_sample || order.read(rest, 0) == Some(RecordType::SAMPLE.0)).find_map(|rest| {
+            match searching.verdict(rest) {
+                found @ Verdict::Record { len, .. } if is_boundary(&rest[len..]) => Some(found),
+                Verdict::Record { len, .. } if rest.len() >= len + RecordHeader::SIZE => None,
+                Verdict::Bad(_) => None,
+                _ => (!self.is_at_end).then_some(Verdict::Short),
+            }
+        })
+    }
+
     /// How long the sample that `record` starts with is, going by its fields.
     fn sample_len(&self, record: &[u8]) -> Result<usize, &'static str> {
         let (_, layout) =
@@ -84,6 +113,12 @@ impl Judge<'_> {
 fn stored_len(header: RecordHeader) -> usize {
     let high = if simpleperf::TYPES.contains(&header.kind) { header.misc } else { 0 };
     usize::from(high) << 16 | usize::from(header.size)
+}
+
+/// A sample's stack can hold any bytes, and zstd and simpleperf store pieces of records as they are.
+fn holds_no_records(kind: RecordType) -> bool {
+    !matches!(kind, RecordType::SAMPLE | RecordType::COMPRESSED | RecordType::COMPRESSED2)
+        && !simpleperf::TYPES.contains(&kind)
 }
 
 fn is_known(header: RecordHeader) -> bool {

@@ -62,6 +62,26 @@ fn a_bad_header_id_or_size_costs_one_sample() {
 }
 
 #[test]
+fn a_record_whose_size_runs_over_others_costs_only_itself() {
+    for order in ORDERS {
+        let mut whole = steady(order, 3);
+        let start = whole.data.len();
+        let end = whole.comm(2000, 9, "lost").data.len();
+        let after_name = whole.comm(2001, 6, "kept").data.len();
+        (2002..2080).for_each(|time| _ = whole.sample(time, 0, 6));
+        // A size that ends exactly with the second name cannot be told from a long name.
+        for size in (end - start + 1..4000).filter(|size| start + size != after_name) {
+            let mut recording = whole.clone();
+            order.write(size as u16, &mut recording.data, start + 6).unwrap();
+            let mut seen = read(&open(recording.file()));
+            let (offset, skipped) = ((DATA_OFFSET + start) as u64, Some((end - start) as u64));
+            assert_eq!(seen.remove(3), Seen::Damage { kind: Corrupt, offset, skipped }, "{size}");
+            assert_eq!(seen, read(&open(whole.file())), "{size}");
+        }
+    }
+}
+
+#[test]
 fn a_stretch_of_zeros_is_one_fault() {
     for order in ORDERS {
         let mut recording = steady(order, 9000);
