@@ -158,7 +158,7 @@ fn overlapping_cpus_and_huge_counts_are_not_believed() {
     let count = bytes.windows(10).position(|text| text == b"options  \0").unwrap() - 4;
     crowded[count..count + 4].fill(0xff);
     let message = Trace::from_bytes(crowded).unwrap_err().to_string();
-    assert!(message.contains("the number of CPUs is 4294967295, past the limit of 8192"), "{message}");
+    assert!(message.contains("the number of CPUs is past the limit of 8192"), "{message}");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::io::Cursor;
 use tracemill::Trace;
 use tracemill::ftrace_page::{ByteOrder, LongSize, PageBuilder};
-use tracemill::trace_dat::write::{FormatSet, Header, Layout, Version, Writer};
+use tracemill::trace_dat::write::{FormatSet, Header, PageLayout, Version, Writer};
 
 const FORMAT: &[u8] = b"name: Shop_L4K1\nID: 7\nformat:
 \tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;
@@ -15,7 +15,7 @@ const FORMAT: &[u8] = b"name: Shop_L4K1\nID: 7\nformat:
 
 /// Two sales, a refund whose value is missing, and between them an event that has no metadata.
 fn trace() -> Trace {
-    let layout = Layout::new(ByteOrder::Little, LongSize::Eight, 4096).unwrap();
+    let layout = PageLayout::new(ByteOrder::Little, LongSize::Eight, 4096).unwrap();
     let mut page = vec![0; 4096];
     let mut builder = PageBuilder::new(&mut page, layout).unwrap();
     let bodies: [&[u8]; 4] = [

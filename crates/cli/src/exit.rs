@@ -4,7 +4,9 @@ use clap::builder::styling::AnsiColor;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 use std::process::ExitCode;
-use tracemill::{FilterError, Text, Trace};
+use tracemill::{DamageKind, FilterError, Text, Trace};
+
+const FORMATS_HINT: &str = "; `--formats` can supply those that are missing, from a trace or tracefs of the same boot";
 
 /// How a command that did its work ended.
 #[derive(Clone, Copy)]
@@ -18,7 +20,11 @@ pub(crate) enum Outcome {
 impl Outcome {
     /// Tells of the damage and the disorder that reading `trace` met.
     pub(crate) fn of(trace: &Trace) -> Self {
-        trace.damage().groups().iter().for_each(message);
+        let lacks_formats = trace.event_descs().iter().any(|it| it.format_id().is_some() && it.format_file().is_none());
+        for group in trace.damage().groups() {
+            let can_help = lacks_formats && group.first.kind == DamageKind::Truncated;
+            message(format_args!("{group}{}", if can_help { FORMATS_HINT } else { "" }));
+        }
         let late = trace.counts().late;
         if late != 0 {
             message(format_args!("{late} perf samples lie too far from their place in the file, and are out of order"));

@@ -1,6 +1,6 @@
 //! Fields that are looked up and checked once, and then read from many events.
 
-use crate::{Array, Event, EventDesc, FieldError, Text, Value, fields, value::sign_extend};
+use crate::{Array, Event, EventDesc, FieldError, Text, UnknownName, Value, fields, value::sign_extend};
 use alloc::{boxed::Box, string::String};
 use core::{any::type_name, fmt, marker::PhantomData};
 use tracefs_format::{Field, Shape};
@@ -18,13 +18,13 @@ pub enum BindError {
         event: String,
     },
     /// The format has no field of this name.
-    #[error("{} has no field `{field}`", Text::from(event.as_str()))]
+    #[error("in {}, {field}", Text::from(event.as_str()))]
     #[non_exhaustive]
     Missing {
         /// The event's name.
         event: String,
-        /// The name asked for.
-        field: String,
+        /// The name asked for, and those that are spelt much like it.
+        field: UnknownName,
     },
     /// Not every value of the field can be held in the type asked for.
     #[error(
@@ -74,7 +74,9 @@ impl EventDesc {
     pub fn field<T: FieldType>(&self, name: &str) -> Result<BoundField<T>, BindError> {
         let event = || self.name().into();
         let format = self.format().ok_or_else(|| BindError::NoFormat { event: event() })?;
-        let field = format.field(name).ok_or_else(|| BindError::Missing { event: event(), field: name.into() })?;
+        let names = format.fields().iter().chain(format.common_fields()).map(|field| (field.name(), field.name()));
+        let missing = || BindError::Missing { event: event(), field: UnknownName::new("field", name, names) };
+        let field = format.field(name).ok_or_else(missing)?;
         if !T::accepts(field) {
             let (c_type, size, wanted) = (field.c_type().into(), field.size(), type_name::<T>());
             return Err(BindError::WrongType { event: event(), field: name.into(), c_type, size, wanted });

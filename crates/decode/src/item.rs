@@ -86,7 +86,9 @@ pub struct Damage {
     /// The input, or the file in it, if it has a name.
     pub file: Option<Arc<str>>,
     /// Where in the file the fault lies. Inside compressed data, it is where the compressed piece starts.
-    pub offset: u64,
+    ///
+    /// `None` where the cause tells the place in another way, such as by the line of a format, or the whole file is at fault.
+    pub offset: Option<u64>,
     /// How many bytes were given up.
     pub skipped: Option<u64>,
     /// What exactly is wrong.
@@ -95,8 +97,8 @@ pub struct Damage {
 
 impl Damage {
     /// A fault at `offset`.
-    pub fn new(kind: DamageKind, offset: u64, cause: impl Error + Send + Sync + 'static) -> Self {
-        Self { kind, file: None, offset, skipped: None, cause: Arc::new(cause) }
+    pub fn new(kind: DamageKind, offset: impl Into<Option<u64>>, cause: impl Error + Send + Sync + 'static) -> Self {
+        Self { kind, file: None, offset: offset.into(), skipped: None, cause: Arc::new(cause) }
     }
 
     /// The same fault, having cost `bytes`.
@@ -117,7 +119,10 @@ impl fmt::Display for Damage {
         if let Some(file) = &self.file {
             write!(f, "{}: ", Text::from(&**file))?;
         }
-        write!(f, "at byte {}: {}", self.offset, self.cause)?;
+        if let Some(offset) = self.offset {
+            write!(f, "at byte {offset}: ")?;
+        }
+        write!(f, "{}", self.cause)?;
         self.skipped.map_or(Ok(()), |bytes| write!(f, " ({bytes} bytes skipped)"))
     }
 }

@@ -24,6 +24,7 @@ mod folder;
 mod glob;
 mod handlers;
 mod item;
+mod limit;
 mod merge;
 mod name;
 pub mod pages;
@@ -31,6 +32,8 @@ mod pattern;
 #[cfg(feature = "std")]
 mod storage;
 pub mod stream;
+#[cfg(feature = "std")]
+mod table_damage;
 mod text;
 mod typed;
 mod unknown_name;
@@ -47,10 +50,14 @@ pub use filter::{Expression, Filter, FilterError};
 pub use folder::Folder;
 pub use handlers::{Halt, Handlers, RunError};
 pub use item::{Damage, DamageKind, Item, Loss};
+pub use limit::LimitError;
 pub use merge::MergedSource;
 pub use name::EventName;
 #[cfg(feature = "std")]
 pub use storage::{ReadAt, Storage};
+#[cfg(feature = "std")]
+#[doc(hidden)]
+pub use table_damage::TableDamage;
 pub use text::Text;
 pub use tracefs_format::{Field, Format, FormatFile, FormatSet};
 pub use tracemill_session::{Buffer, ByteOrder, Clock, ClockId, LongSize, Session, WallTime};

@@ -4,7 +4,7 @@
 use ftrace_page::PageBuilder;
 use proptest::prelude::*;
 use std::sync::Arc;
-use tracemill_decode::pages::{Chunk, Chunks, CpuPages, Layout, PageMerge, PageSet};
+use tracemill_decode::pages::{Chunk, Chunks, CpuPages, PageLayout, PageMerge, PageSet};
 use tracemill_decode::stream::{Batch, Block, Source};
 use tracemill_decode::*;
 
@@ -27,8 +27,8 @@ impl Chunks for InMemory {
     }
 }
 
-fn layout() -> Layout {
-    Layout::new(ByteOrder::Big, LongSize::Four, PAGE).unwrap()
+fn layout() -> PageLayout {
+    PageLayout::new(ByteOrder::Big, LongSize::Four, PAGE).unwrap()
 }
 
 /// Four events on each page, each with its time as its id.
@@ -80,7 +80,7 @@ fn gaps_stand_in_their_place_and_cost_only_themselves() {
     let items = drain(&mut merge([bytes, pages(&[99], None)]), |item| match item {
         Item::Event(event) => event.timestamp().unwrap().to_string(),
         Item::Loss(loss) => format!("lost{}:{}-{}", loss.count.unwrap(), loss.since.unwrap(), loss.timestamp.unwrap()),
-        Item::Damage(damage) => format!("{:?}@{}", damage.kind, damage.offset),
+        Item::Damage(damage) => format!("{:?}@{}", damage.kind, damage.offset.unwrap()),
         _ => unreachable!(),
     });
     assert_eq!(items.join(" "), "1 2 3 4 lost9:4-5 5 6 7 8 Corrupt@128 13 99 Truncated@214");

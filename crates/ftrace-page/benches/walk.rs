@@ -2,7 +2,7 @@
 #![cfg(test)]
 
 use divan::{Bencher, black_box, counter::ItemsCount};
-use ftrace_page::{ByteOrder, Layout, LongSize, Page, PageBuilder};
+use ftrace_page::{ByteOrder, LongSize, Page, PageBuilder, PageLayout};
 
 fn main() {
     divan::main();
@@ -10,7 +10,7 @@ fn main() {
 
 #[divan::bench(args = [ByteOrder::Little, ByteOrder::Big])]
 fn records(bencher: Bencher, order: ByteOrder) {
-    let (layout, mut bytes) = (Layout::new(order, LongSize::Eight, 4096).unwrap(), [0; 4096]);
+    let (layout, mut bytes) = (PageLayout::new(order, LongSize::Eight, 4096).unwrap(), [0; 4096]);
     let mut builder = PageBuilder::new(&mut bytes, layout).unwrap();
     let count = (0..).take_while(|&n| builder.push(n * 900, &[1; 64][..12 + n as usize * 20 % 52]).is_ok()).count();
     bencher.counter(ItemsCount::new(count)).bench(|| {

@@ -1,7 +1,7 @@
 //! Writing a page as the kernel would.
 
 use crate::wire::{self, RecordHeader};
-use crate::{Layout, LongSize};
+use crate::{LongSize, PageLayout};
 
 /// Why something could not be put on a page. The page is unchanged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -22,7 +22,7 @@ pub enum BuildError {
 #[derive(Debug)]
 pub struct PageBuilder<'a> {
     page: &'a mut [u8],
-    layout: Layout,
+    layout: PageLayout,
     position: usize,
     /// The running time; `None` until the first record sets the page's timestamp.
     time: Option<u64>,
@@ -32,7 +32,7 @@ pub struct PageBuilder<'a> {
 
 impl<'a> PageBuilder<'a> {
     /// Starts an empty page at the start of `buffer`.
-    pub fn new(buffer: &'a mut [u8], layout: Layout) -> Result<Self, BuildError> {
+    pub fn new(buffer: &'a mut [u8], layout: PageLayout) -> Result<Self, BuildError> {
         let page = buffer.get_mut(..layout.page_size()).ok_or(BuildError::BufferTooSmall)?;
         page.fill(0);
         Ok(Self { page, layout, position: layout.data_offset(), time: None, lost: None, absolute_stamps: false })

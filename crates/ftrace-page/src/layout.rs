@@ -4,7 +4,7 @@ use crate::{ByteOrder, LongSize, wire};
 
 /// How a kernel lays out its pages. `events/header_page` in tracefs gives everything but the byte order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Layout {
+pub struct PageLayout {
     byte_order: ByteOrder,
     long_size: LongSize,
     data_offset: usize,
@@ -13,7 +13,10 @@ pub struct Layout {
 
 /// No kernel has pages of this shape.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("no page of {page_size} bytes has data at offset {data_offset} (the limit is {} bytes)", Layout::MAX_PAGE_SIZE)]
+#[error(
+    "no page of {page_size} bytes has data at offset {data_offset} (the limit is {} bytes)",
+    PageLayout::MAX_PAGE_SIZE
+)]
 #[non_exhaustive]
 pub struct LayoutError {
     /// The size asked for.
@@ -22,7 +25,7 @@ pub struct LayoutError {
     pub data_offset: usize,
 }
 
-impl Layout {
+impl PageLayout {
     /// The largest page: 128 system pages of 64 KiB, the most that `buffer_subbuf_size_kb` accepts.
     pub const MAX_PAGE_SIZE: usize = 8 << 20;
 

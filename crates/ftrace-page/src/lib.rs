@@ -10,7 +10,7 @@ mod wire;
 
 pub use builder::{BuildError, PageBuilder};
 pub use error::Error;
-pub use layout::{Layout, LayoutError};
+pub use layout::{LayoutError, PageLayout};
 pub use page::{Lost, Page};
 pub use records::{Record, Records};
 pub use tracemill_session::{ByteOrder, LongSize};

@@ -1,7 +1,7 @@
 //! A page's header.
 
 use crate::wire::{self, PageHeader32, PageHeader64};
-use crate::{ByteOrder, Error, Layout, LongSize, Records};
+use crate::{ByteOrder, Error, LongSize, PageLayout, Records};
 use zerocopy::{BigEndian, FromBytes, LittleEndian};
 
 /// Events that the kernel dropped or overwrote just before a page.
@@ -16,7 +16,7 @@ pub struct Lost {
 #[derive(Clone, Copy, Debug)]
 pub struct Page<'a> {
     bytes: &'a [u8],
-    layout: Layout,
+    layout: PageLayout,
     timestamp: u64,
     commit: u64,
 }
@@ -24,7 +24,7 @@ pub struct Page<'a> {
 impl<'a> Page<'a> {
     /// Reads the page at the start of `bytes`. A page that is cut short still yields its whole records.
     #[inline]
-    pub fn parse(bytes: &'a [u8], layout: Layout) -> Result<Self, Error> {
+    pub fn parse(bytes: &'a [u8], layout: PageLayout) -> Result<Self, Error> {
         let header = match layout.byte_order() {
             ByteOrder::Little => read_header::<LittleEndian>(bytes, layout.long_size()),
             ByteOrder::Big => read_header::<BigEndian>(bytes, layout.long_size()),
@@ -39,7 +39,7 @@ impl<'a> Page<'a> {
 
     /// The layout that the page was read with.
     #[inline]
-    pub fn layout(&self) -> Layout {
+    pub fn layout(&self) -> PageLayout {
         self.layout
     }
 

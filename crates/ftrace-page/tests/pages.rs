@@ -1,11 +1,11 @@
 //! Pages written word by word from the kernel's definition, and the builder against the iterator.
 #![cfg(test)]
 
-use ftrace_page::{BuildError, ByteOrder, Error, Layout, LongSize, Page, PageBuilder};
+use ftrace_page::{BuildError, ByteOrder, Error, LongSize, Page, PageBuilder, PageLayout};
 use proptest::prelude::*;
 
-fn layout() -> Layout {
-    Layout::new(ByteOrder::Little, LongSize::Eight, 256).unwrap()
+fn layout() -> PageLayout {
+    PageLayout::new(ByteOrder::Little, LongSize::Eight, 256).unwrap()
 }
 
 fn header(type_len: u32, delta: u32) -> u32 {
@@ -70,7 +70,7 @@ fn the_lost_flag_may_be_sign_extended() {
 #[test]
 fn big_endian_keeps_the_type_in_the_top_bits() {
     let bytes = [0, 0, 0, 0, 0, 0, 0, 9, 0, 0, 0, 8, 0x08, 0, 0, 2, 1, 2, 3, 4];
-    let page = Page::parse(&bytes, Layout::new(ByteOrder::Big, LongSize::Four, 4096).unwrap()).unwrap();
+    let page = Page::parse(&bytes, PageLayout::new(ByteOrder::Big, LongSize::Four, 4096).unwrap()).unwrap();
     let record = page.records().next().unwrap().unwrap();
     assert_eq!((record.timestamp, record.payload), (11, &[1, 2, 3, 4][..]));
 }
@@ -84,11 +84,11 @@ fn a_fault_follows_the_records_before_it() {
     assert_eq!(Page::parse(&page(1, 241, &[]), layout()).unwrap_err(), Error::CommitTooLong { length: 241 });
 }
 
-fn any_layout() -> impl Strategy<Value = Layout> {
+fn any_layout() -> impl Strategy<Value = PageLayout> {
     let order = prop_oneof![Just(ByteOrder::Little), Just(ByteOrder::Big)];
     let long = prop_oneof![Just((LongSize::Four, 12)), Just((LongSize::Four, 16)), Just((LongSize::Eight, 16))];
     (order, long, 6..15u32).prop_map(|(order, (long, offset), shift)| {
-        Layout::new(order, long, 1 << shift).unwrap().with_data_offset(offset).unwrap()
+        PageLayout::new(order, long, 1 << shift).unwrap().with_data_offset(offset).unwrap()
     })
 }
 

@@ -58,11 +58,12 @@ pub(crate) fn read(storage: &Storage, header: &FileHeader, damage: &mut Vec<Dama
         return Err(ErrorKind::Expected("the size of an attr entry").at(16));
     }
     if attrs.size / attr_entry_size > MAX_ATTRS as u64 {
-        return Err(ErrorKind::Limit(MAX_ATTRS as u64, "attrs").at(attrs.offset));
+        return Err(ErrorKind::limit("the number of attrs", MAX_ATTRS as u64).at(attrs.offset));
     }
     let mut table = attrs.load(storage, "its attrs")?;
     // Sections of ids can overlap, so each is counted against the size of the file.
-    let mut room = (MAX_IDS as u64).min(storage.len() / 8);
+    let most_ids = (MAX_IDS as u64).min(storage.len() / 8);
+    let mut room = most_ids;
     let mut entries = Vec::new();
     for (entry, offset) in
         table.chunks_exact_mut(attr_entry_size as usize).zip((attrs.offset..).step_by(attr_entry_size as usize))
@@ -75,9 +76,7 @@ pub(crate) fn read(storage: &Storage, header: &FileHeader, damage: &mut Vec<Dama
         let attr = Attr::parse(attr, order).map_err(|error| ErrorKind::Abi(error).at(offset))?;
         let ids = Section::parse(ids, order).map_or(Ok(Vec::new()), |ids| {
             ids.within(storage, "its ids")?;
-            room = room
-                .checked_sub(ids.size / 8)
-                .ok_or(ErrorKind::Limit(MAX_IDS as u64, "ids, and of ids that the file has room for").at(offset))?;
+            room = room.checked_sub(ids.size / 8).ok_or(ErrorKind::limit("the number of ids", most_ids).at(offset))?;
             ids.load(storage, "its ids")
         });
         let ids = ids.map_err(|error| damage.push(error.into())).unwrap_or_default();

@@ -1,7 +1,7 @@
 //! What can be wrong with a file.
 
 use std::io;
-use tracemill_decode::{Damage, DamageKind};
+use tracemill_decode::{Damage, DamageKind, LimitError};
 
 /// A fault in a perf.data, and where it lies.
 #[derive(Debug, thiserror::Error)]
@@ -25,14 +25,14 @@ pub enum ErrorKind {
     #[error("the file ends inside {0}")]
     Truncated(&'static str),
     /// The file ends before its records do, and so has lost the features that follow them.
-    #[error("the file ends inside its records, and so before its formats; `--formats` can supply them")]
+    #[error("the file ends inside its records, and so before its formats")]
     FeaturesCutOff,
     /// The header was never completed, and the features were never written.
-    #[error("perf was stopped before it finished the file and wrote its formats; `--formats` can supply them")]
+    #[error("perf was stopped before it finished the file and wrote its formats")]
     Unfinished,
     /// One of the [`limits`](crate::limits) is passed.
-    #[error("past the limit of {0} {1}")]
-    Limit(u64, &'static str),
+    #[error(transparent)]
+    Limit(LimitError),
     /// Compressed records cannot be read. They form one stream, so this costs all that follow.
     #[error("cannot decompress records: {0}")]
     Decompression(io::Error),
@@ -54,6 +54,10 @@ pub enum ErrorKind {
 }
 
 impl ErrorKind {
+    pub(crate) fn limit(what: &'static str, limit: u64) -> Self {
+        Self::Limit(LimitError::new(what, limit))
+    }
+
     pub(crate) fn at(self, offset: u64) -> Error {
         Error { offset, kind: self }
     }
@@ -65,7 +69,7 @@ impl From<Error> for Damage {
             ErrorKind::Io(ref cause) if cause.kind() == io::ErrorKind::UnexpectedEof => DamageKind::Truncated,
             ErrorKind::Io(_) | ErrorKind::Consumed => DamageKind::Unreadable,
             ErrorKind::Truncated(_) | ErrorKind::FeaturesCutOff | ErrorKind::Unfinished => DamageKind::Truncated,
-            ErrorKind::Limit(..) => DamageKind::Limit,
+            ErrorKind::Limit(_) => DamageKind::Limit,
             _ => DamageKind::Corrupt,
         };
         Self::new(kind, error.offset, error.kind)

@@ -125,7 +125,7 @@ pub struct Cache {
 /// How `perf record -z` compressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Compression {
+pub struct CompressionInfo {
     /// The zstd level.
     pub level: u32,
     /// How many times smaller the records became.
@@ -268,10 +268,10 @@ impl Features {
     }
 
     /// `COMPRESSED`.
-    pub fn compression(&self) -> Parsed<Compression> {
+    pub fn compression(&self) -> Parsed<CompressionInfo> {
         self.parse(Feature::COMPRESSED, |cursor| {
             let _version_and_type = cursor.take(8).ok()?;
-            Some(Compression { level: cursor.read().ok()?, ratio: cursor.read().ok()? })
+            Some(CompressionInfo { level: cursor.read().ok()?, ratio: cursor.read().ok()? })
         })
     }
 

@@ -11,7 +11,7 @@ use std::io::Read;
 use std::sync::Arc;
 use tracefs_format::tracing_data::TracingData;
 use tracefs_format::{FormatSet, parse_kallsyms, parse_printk_formats};
-use tracemill_decode::{Context, Damage, Folder, Storage};
+use tracemill_decode::{Context, Damage, DamageKind, Folder, Storage};
 use tracemill_session::{Buffer, ByteOrder, Clock, ClockId, Lazy, LongSize, Session, WallOffset};
 
 /// The size of `perf_trace_event_type`.
@@ -20,7 +20,7 @@ const EVENT_TYPE_SIZE: usize = 72;
 /// How a recording is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Layout {
+pub enum FileLayout {
     /// A header, the records, and then the features.
     File,
     /// Only records, as from `perf record -o -`.
@@ -32,7 +32,7 @@ pub enum Layout {
 /// A perf.data whose header, attrs and formats were read.
 #[derive(Clone, Debug)]
 pub struct PerfData {
-    layout: Layout,
+    layout: FileLayout,
     pub(crate) parts: Vec<Part>,
     pub(crate) layouts: Arc<Layouts>,
     attrs: Vec<AttrEntry>,
@@ -72,18 +72,22 @@ impl PerfData {
         if !header::has_magic(&storage.read_vec(0, PIPE_HEADER_SIZE).map_err(io)?) {
             return Ok(None);
         }
-        let mut file = Self { layout: Layout::Folder, ..Self::open(storage)? };
+        let mut file = Self { layout: FileLayout::Folder, ..Self::open(storage)? };
         file.parts.iter_mut().for_each(|part| part.name = Some("data".into()));
         file.damage = file.damage.into_iter().map(|damage| damage.in_file(Some("data"))).collect();
 
         let numbered = |name: String| Some((name.strip_prefix("data.")?.parse::<usize>().ok()?, name));
         let mut names: Vec<_> = folder.names().map_err(io)?.into_iter().filter_map(numbered).collect();
         if names.len() > MAX_FILES {
-            return Err(ErrorKind::Limit(MAX_FILES as u64, "files of records").at(0));
+            return Err(ErrorKind::limit("the number of files of records", MAX_FILES as u64).at(0));
         }
         names.sort();
         if let Some(missing) = (0..names.len()).find(|&number| names[number].0 > number) {
-            let damage = Damage::from(ErrorKind::Expected("this file, since perf numbers them from 0").at(0));
+            let damage = Damage::new(
+                DamageKind::Corrupt,
+                None,
+                ErrorKind::Expected("this file, since perf numbers them from 0"),
+            );
             file.damage.push(damage.in_file(Some(&format!("data.{missing}"))));
         }
         for (_, name) in names {
@@ -102,7 +106,7 @@ impl PerfData {
     }
 
     /// How the recording is stored.
-    pub fn layout(&self) -> Layout {
+    pub fn layout(&self) -> FileLayout {
         self.layout
     }
 
@@ -151,7 +155,7 @@ impl PerfData {
         Buffer::new(context.complete_session(self.session.clone()), None, self.clock)
     }
 
-    fn new(layout: Layout, part: Part, order: ByteOrder) -> Self {
+    fn new(layout: FileLayout, part: Part, order: ByteOrder) -> Self {
         let (attrs, formats, clock, damage) = Default::default();
         let (layouts, features) = (Arc::new(Layouts::new(order)), Features::new(order));
         let session = Session::new(order, LongSize::Eight);
@@ -166,7 +170,7 @@ impl PerfData {
         let part = Part { new_attrs_from: part.start + reader.progress(), ..part };
         reader.rewind_stream();
         let attrs = std::mem::take(&mut preamble.attrs);
-        let mut file = Self { attrs, features, ..Self::new(Layout::Pipe, part, order) };
+        let mut file = Self { attrs, features, ..Self::new(FileLayout::Pipe, part, order) };
         file.index_attrs()?;
         file.describe(preamble);
         Ok(file)
@@ -180,7 +184,7 @@ impl PerfData {
         };
         let (bytes, start) = (Bytes::Stored(storage.slice(0, end)), header.data.offset.min(storage.len()));
         let part = Part { name: None, bytes, start, ending, new_attrs_from: u64::MAX };
-        let mut file = Self::new(Layout::File, part.clone(), header.order);
+        let mut file = Self::new(FileLayout::File, part.clone(), header.order);
         file.attrs = attrs::read(storage, header, &mut file.damage)?;
         match ending {
             Ending::Stated => file.locate_features(storage, header),

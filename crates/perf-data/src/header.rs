@@ -57,7 +57,7 @@ impl Section {
 /// All of `section`, which lies at `offset` in its file.
 pub(crate) fn load(section: &Storage, offset: u64) -> Result<Vec<u8>, Error> {
     if section.len() > MAX_SECTION_SIZE {
-        return Err(ErrorKind::Limit(MAX_SECTION_SIZE, "bytes in a section").at(offset));
+        return Err(ErrorKind::limit("the size of a section", MAX_SECTION_SIZE).at(offset));
     }
     section.read_vec(0, section.len()).map_err(|error| ErrorKind::Io(error).at(offset))
 }

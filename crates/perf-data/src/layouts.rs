@@ -69,7 +69,7 @@ impl Layouts {
 
     pub(crate) fn add(&mut self, entry: &AttrEntry) -> Result<(), ErrorKind> {
         if self.layouts.len() == MAX_ATTRS {
-            return Err(ErrorKind::Limit(MAX_ATTRS as u64, "attrs"));
+            return Err(ErrorKind::limit("the number of attrs", MAX_ATTRS as u64));
         }
         self.add_ids(self.layouts.len(), &entry.ids)?;
         let layout = SampleLayout::new(&entry.attr, self.order);
@@ -84,7 +84,7 @@ impl Layouts {
 
     pub(crate) fn add_ids(&mut self, attr: usize, ids: &[u64]) -> Result<(), ErrorKind> {
         if self.id_count + ids.len() > MAX_IDS {
-            return Err(ErrorKind::Limit(MAX_IDS as u64, "ids"));
+            return Err(ErrorKind::limit("the number of ids", MAX_IDS as u64));
         }
         if self.id_count == 0 {
             self.first_id = ids.first().map_or(0, |id| id.saturating_sub(1024));

@@ -16,8 +16,8 @@ pub mod write;
 
 pub use attrs::AttrEntry;
 pub use error::{Error, ErrorKind};
-pub use feature::{BuildId, Cache, ClockData, Compression, CpuCounts, Feature, Features, Group, NumaNode, Pmu};
-pub use file::{Layout, PerfData};
+pub use feature::{BuildId, Cache, ClockData, CompressionInfo, CpuCounts, Feature, Features, Group, NumaNode, Pmu};
+pub use file::{FileLayout, PerfData};
 pub use header::{has_magic, is_pipe};
 pub use order::OrderedSource;
 pub use perf_abi;

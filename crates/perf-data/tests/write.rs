@@ -187,7 +187,7 @@ fn what_perf_could_not_read_is_refused() -> Outcome {
     assert!(matches!(start(header.clone(), false), Err(Error::Header(_))));
     header.add_event(None, attr(SampleType::ID), vec![1]);
     let mut writer = start(header.clone(), false)?;
-    assert!(matches!(writer.write_record(RecordType::SAMPLE, 0, &[0; 65528]), Err(Error::Limit { .. })));
+    assert!(matches!(writer.write_record(RecordType::SAMPLE, 0, &[0; 65528]), Err(Error::Limit(_))));
     assert!(open(writer.finish()?)?.damage().is_empty());
 
     header.add_event(None, attr(SampleType::ID | SampleType::IP), vec![2]);

@@ -157,7 +157,7 @@ impl Chunks for CompressedChunks {
             Piece::Damaged(damage) => *damage,
         };
         block.resize(0);
-        Some(Chunk::new(damage.offset, Some(damage)))
+        Some(Chunk::new(damage.offset.unwrap_or(self.start.offset), Some(damage)))
     }
 
     fn is_compressed(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::io;
 use tracefs_format::tracing_data;
-use tracemill_decode::{Damage, DamageKind};
+use tracemill_decode::{Damage, DamageKind, LimitError};
 
 /// A fault in a trace.dat, and where it lies.
 #[derive(Debug, thiserror::Error)]
@@ -44,16 +44,8 @@ pub enum ErrorKind {
     #[error("the data does not decompress: {0}")]
     Decompression(io::Error),
     /// The file goes past a limit that is above anything real.
-    #[error("{what} is {value}, past the limit of {limit}")]
-    #[non_exhaustive]
-    Limit {
-        /// The quantity.
-        what: &'static str,
-        /// What the file states.
-        value: u64,
-        /// The most that is accepted.
-        limit: u64,
-    },
+    #[error(transparent)]
+    Limit(#[from] LimitError),
 }
 
 impl ErrorKind {
@@ -62,7 +54,7 @@ impl ErrorKind {
     }
 
     pub(crate) fn check_limit(what: &'static str, value: u64, limit: u64) -> Result<u64, Self> {
-        if value > limit { Err(Self::Limit { what, value, limit }) } else { Ok(value) }
+        Ok(LimitError::check(what, value, limit)?)
     }
 }
 
@@ -80,7 +72,7 @@ impl From<Error> for Damage {
         let kind = match error.kind {
             ErrorKind::Io(_) => DamageKind::Unreadable,
             ErrorKind::Truncated(_) => DamageKind::Truncated,
-            ErrorKind::Limit { .. } => DamageKind::Limit,
+            ErrorKind::Limit(_) => DamageKind::Limit,
             _ => DamageKind::Corrupt,
         };
         Self::new(kind, error.offset, error.kind)

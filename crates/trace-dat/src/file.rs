@@ -4,11 +4,10 @@ use crate::latency::LatencyText;
 use crate::options::{OptionId, Options, RawOption};
 use crate::reader::{Reader, Section};
 use crate::{Compression, Error, ErrorKind, extents, v6, v7};
-use ftrace_page::Layout;
-use std::sync::{Arc, Mutex};
+use ftrace_page::PageLayout;
 use tracefs_format::tracing_data::Start;
 use tracefs_format::{FormatSet, HeaderPage};
-use tracemill_decode::{Damage, Storage};
+use tracemill_decode::{Damage, Storage, TableDamage};
 use tracemill_session::{ByteOrder, LongSize};
 
 /// Where one CPU's pages are stored.
@@ -32,7 +31,7 @@ pub struct BufferInfo {
     /// The clock's name in tracefs.
     pub clock: Option<String>,
     /// The geometry of its pages, as the file states it.
-    pub layout: Layout,
+    pub layout: PageLayout,
     /// Whether its pages are compressed.
     pub compressed: bool,
     /// Each CPU's data.
@@ -58,8 +57,7 @@ pub struct TraceDat {
     pub(crate) latency_text: Option<LatencyText>,
     /// Faults that did not keep the file from opening.
     pub(crate) damage: Vec<Damage>,
-    /// Faults in the tables that are loaded on first use.
-    pub(crate) table_damage: Arc<Mutex<Vec<Damage>>>,
+    pub(crate) table_damage: TableDamage,
 }
 
 impl TraceDat {
@@ -108,7 +106,7 @@ impl TraceDat {
             btf: None,
             latency_text: None,
             damage: Vec::new(),
-            table_damage: Arc::default(),
+            table_damage: TableDamage::default(),
         }
     }
 
@@ -169,8 +167,8 @@ impl TraceDat {
     }
 
     /// The geometry of this kernel's pages where they are `page_size` bytes long.
-    pub(crate) fn layout(&self, page_size: u32) -> Result<Layout, ErrorKind> {
-        let layout = Layout::new(self.byte_order(), self.long_size(), page_size as usize)?;
+    pub(crate) fn layout(&self, page_size: u32) -> Result<PageLayout, ErrorKind> {
+        let layout = PageLayout::new(self.byte_order(), self.long_size(), page_size as usize)?;
         Ok(layout.with_data_offset(self.header_page.data_offset)?)
     }
 }

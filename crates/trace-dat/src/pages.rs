@@ -6,7 +6,7 @@ use crate::reader::Section;
 use crate::time::Corrections;
 use crate::{BufferInfo, CpuData, Error, TraceDat, page_size};
 use std::collections::BTreeSet;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 use tracefs_format::{parse_cmdlines, parse_kallsyms, parse_printk_formats};
 use tracemill_decode::pages::{Chunks, CpuPages, PageMerge, PageSet, StoredPages};
 use tracemill_decode::{Context, Damage};
@@ -58,7 +58,7 @@ impl TraceDat {
     /// These are loaded when an event first needs them, and count as empty if that fails, so their faults have no place
     /// among the items.
     pub fn take_table_damage(&self) -> Vec<Damage> {
-        std::mem::take(&mut self.table_damage.lock().unwrap_or_else(PoisonError::into_inner))
+        self.table_damage.take()
     }
 
     fn cpu_pages(
@@ -102,12 +102,6 @@ impl TraceDat {
 
     fn table<T: Default + 'static>(&self, section: &Option<Section>, parse: fn(Vec<u8>) -> T) -> Lazy<T> {
         let Some(section) = section.clone() else { return Lazy::default() };
-        let damage = self.table_damage.clone();
-        Lazy::new(move || {
-            section.load().map(parse).unwrap_or_else(|error| {
-                damage.lock().unwrap_or_else(PoisonError::into_inner).push(error.into());
-                T::default()
-            })
-        })
+        self.table_damage.lazy(move || Ok(parse(section.load()?)))
     }
 }

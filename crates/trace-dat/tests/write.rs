@@ -3,7 +3,7 @@
 use ftrace_page::PageBuilder;
 use proptest::prelude::*;
 use std::io::Cursor;
-use trace_dat::write::{Error, EventWriter, FormatSet, Header, Layout, TimeShiftSample, Version, Writer};
+use trace_dat::write::{Error, EventWriter, FormatSet, Header, PageLayout, TimeShiftSample, Version, Writer};
 use trace_dat::{Batch, Compression, Context, Item, OptionId, Source, Storage, TraceDat};
 use tracemill_decode::{Event, EventDesc, Loss};
 use tracemill_session::{Buffer, ByteOrder, Clock, ClockId, LongSize, Session, WallOffset};
@@ -21,10 +21,10 @@ const VERSIONS: &[Version] = &[
 /// An item's instance, CPU and time, and its payload or the count of its loss.
 type Seen = (Option<String>, u32, u64, Result<Vec<u8>, Option<u64>>);
 
-fn layouts() -> impl Strategy<Value = Layout> {
+fn layouts() -> impl Strategy<Value = PageLayout> {
     let orders = prop::sample::select(&[ByteOrder::Little, ByteOrder::Big][..]);
     let longs = prop::sample::select(&[LongSize::Four, LongSize::Eight][..]);
-    (orders, longs).prop_filter_map("a page", |(order, long)| Layout::new(order, long, 4096).ok())
+    (orders, longs).prop_filter_map("a page", |(order, long)| PageLayout::new(order, long, 4096).ok())
 }
 
 fn payload(order: ByteOrder, words: usize) -> Vec<u8> {
@@ -33,13 +33,13 @@ fn payload(order: ByteOrder, words: usize) -> Vec<u8> {
     payload
 }
 
-fn page(layout: Layout, time: u64) -> Result<Vec<u8>, Error> {
+fn page(layout: PageLayout, time: u64) -> Result<Vec<u8>, Error> {
     let mut page = vec![0; layout.page_size()];
     PageBuilder::new(&mut page, layout)?.push(time, &payload(layout.byte_order(), 2))?;
     Ok(page)
 }
 
-fn header(layout: Layout) -> Header {
+fn header(layout: PageLayout) -> Header {
     let mut formats = FormatSet::new();
     formats.insert_text("demo", FORMAT, layout.long_size());
     Header::new(layout, 4, formats)
@@ -133,7 +133,7 @@ proptest! {
 
 #[test]
 fn options_and_tables_reach_the_reader() -> Result<(), Box<dyn std::error::Error>> {
-    let layout = Layout::new(ByteOrder::Big, LongSize::Eight, 4096)?;
+    let layout = PageLayout::new(ByteOrder::Big, LongSize::Eight, 4096)?;
     for &version in VERSIONS {
         let mut header = header(layout);
         let top = header.add_buffer(None, Some("x86-tsc"), 4096);
@@ -169,7 +169,7 @@ fn options_and_tables_reach_the_reader() -> Result<(), Box<dyn std::error::Error
 
 #[test]
 fn what_would_make_a_wrong_file_is_refused() {
-    let layout = Layout::new(ByteOrder::Little, LongSize::Eight, 4096).unwrap();
+    let layout = PageLayout::new(ByteOrder::Little, LongSize::Eight, 4096).unwrap();
     let start = |version, header: &Header| Writer::new(Cursor::new(Vec::new()), version, header);
     let mut header = header(layout);
     let instance = header.add_buffer(Some("big"), None, 8192);

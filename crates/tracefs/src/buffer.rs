@@ -3,7 +3,7 @@
 use crate::files::{Faults, Files, MAX_TEXT};
 use crate::{Error, events, geometry::Stated};
 use bstr::ByteSlice;
-use ftrace_page::Layout;
+use ftrace_page::PageLayout;
 use std::path::PathBuf;
 use std::sync::Arc;
 use tracefs_format::{FormatSet, parse_trace_clock};
@@ -30,7 +30,7 @@ pub(crate) struct Dump {
 pub struct SavedBuffer {
     pub(crate) instance: Option<String>,
     pub(crate) clock: Option<ClockId>,
-    pub(crate) layout: Layout,
+    pub(crate) layout: PageLayout,
     pub(crate) dumps: Vec<Dump>,
 }
 
@@ -69,7 +69,7 @@ impl SavedBuffer {
     }
 
     /// The geometry of the pages. Where there are none, what no file states is that of x86-64.
-    pub fn layout(&self) -> Layout {
+    pub fn layout(&self) -> PageLayout {
         self.layout
     }
 

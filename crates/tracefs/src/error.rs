@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use tracefs_format::ParseError;
-use tracemill_decode::{Damage, DamageKind};
+use tracemill_decode::{Damage, DamageKind, LimitError};
 use tracemill_session::ClockId;
 
 /// Why a tracefs, or a part of it, cannot be used.
@@ -53,14 +53,8 @@ pub enum Error {
     #[error(transparent)]
     Layout(#[from] ftrace_page::LayoutError),
     /// The folder goes past one of the stated limits.
-    #[error("{what} is past the limit of {limit}")]
-    #[non_exhaustive]
-    Limit {
-        /// What is limited.
-        what: &'static str,
-        /// The most that is allowed.
-        limit: usize,
-    },
+    #[error(transparent)]
+    Limit(#[from] LimitError),
     /// The kernel has no event to record by this glob.
     #[error("no event matches `{glob}`")]
     #[non_exhaustive]
@@ -121,7 +115,7 @@ impl Error {
     }
 
     pub(crate) fn check_limit(what: &'static str, value: usize, limit: usize) -> Result<(), Self> {
-        if value <= limit { Ok(()) } else { Err(Self::Limit { what, limit }) }
+        Ok(LimitError::check(what, value as u64, limit as u64).map(drop)?)
     }
 
     /// The fault as one that costs a single file.
@@ -131,6 +125,6 @@ impl Error {
             Self::Io { .. } | Self::PermissionDenied { .. } | Self::InstanceBusy { .. } => DamageKind::Unreadable,
             _ => DamageKind::Corrupt,
         };
-        Damage::new(kind, 0, self)
+        Damage::new(kind, None, self)
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! No file of tracefs states the byte order, and `header_page`, which states the rest, is often not saved.
 
-use ftrace_page::{Layout, LayoutError, Page};
+use ftrace_page::{LayoutError, Page, PageLayout};
 use std::cmp::Reverse;
 use tracefs_format::{ByteOrder, FormatSet, HeaderPage, LongSize};
 use tracemill_decode::Storage;
@@ -43,19 +43,19 @@ impl Stated {
         self,
         cpus: impl Iterator<Item = &'a Storage>,
         formats: &FormatSet,
-    ) -> Result<Layout, LayoutError> {
+    ) -> Result<PageLayout, LayoutError> {
         let candidates = self.candidates()?;
-        let sample_len = candidates.iter().map(Layout::page_size).fold(64 << 10, usize::max) as u64;
+        let sample_len = candidates.iter().map(PageLayout::page_size).fold(64 << 10, usize::max) as u64;
         let mut cpus: Vec<_> = cpus.collect();
         cpus.sort_by_key(|pages| Reverse(pages.len()));
         // What cannot be read here is reported when it is decoded.
         let samples: Vec<_> = cpus.iter().take(SAMPLED_CPUS).flat_map(|pages| pages.read_vec(0, sample_len)).collect();
         let best = candidates.into_iter().min_by_key(|&layout| Reverse(fit(layout, &samples, formats)));
-        best.map_or_else(|| Layout::new(ByteOrder::Little, LongSize::Eight, PAGE_SIZES[0]), Ok)
+        best.map_or_else(|| PageLayout::new(ByteOrder::Little, LongSize::Eight, PAGE_SIZES[0]), Ok)
     }
 
     /// The most common come first, and win a tie.
-    fn candidates(self) -> Result<Vec<Layout>, LayoutError> {
+    fn candidates(self) -> Result<Vec<PageLayout>, LayoutError> {
         let headers: Vec<_> = match self.long_size.zip(self.data_offset) {
             Some(header) => vec![header],
             None => HEADERS.into_iter().filter(|header| self.long_size.is_none_or(|long| long == header.0)).collect(),
@@ -64,7 +64,7 @@ impl Stated {
         for order in [ByteOrder::Little, ByteOrder::Big] {
             for &(long_size, data_offset) in &headers {
                 for &page_size in self.page_size.as_ref().map_or(&PAGE_SIZES[..], std::slice::from_ref) {
-                    layouts.push(Layout::new(order, long_size, page_size)?.with_data_offset(data_offset)?);
+                    layouts.push(PageLayout::new(order, long_size, page_size)?.with_data_offset(data_offset)?);
                 }
             }
         }
@@ -72,7 +72,7 @@ impl Stated {
     }
 }
 
-fn fit(layout: Layout, samples: &[Vec<u8>], formats: &FormatSet) -> Fit {
+fn fit(layout: PageLayout, samples: &[Vec<u8>], formats: &FormatSet) -> Fit {
     let mut fit = Fit::default();
     for bytes in samples.iter().flat_map(|sample| sample.chunks(layout.page_size())) {
         let mut is_good = false;

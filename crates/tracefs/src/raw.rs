@@ -9,13 +9,13 @@ use tracemill_session::{ClockId, Session, Tasks};
 /// Formats, and each CPU's pages as `trace_pipe_raw` gave them. The byte order is told from the ids in the pages.
 ///
 /// ```
-/// # use ftrace_page::{ByteOrder, Layout, LongSize, PageBuilder};
+/// # use ftrace_page::{ByteOrder, PageLayout, LongSize, PageBuilder};
 /// use tracemill_decode::stream::{Batch, Source};
 /// use tracemill_decode::{Context, FormatSet, Item, Storage};
 /// use tracemill_tracefs::RawPages;
 ///
 /// # let mut page = vec![0; 4096];
-/// # PageBuilder::new(&mut page, Layout::new(ByteOrder::Big, LongSize::Eight, 4096)?)?.push(5, &[0, 170, 0, 0])?;
+/// # PageBuilder::new(&mut page, PageLayout::new(ByteOrder::Big, LongSize::Eight, 4096)?)?.push(5, &[0, 170, 0, 0])?;
 /// let mut formats = FormatSet::new();
 /// formats.insert_text("irq", b"name: softirq_entry\nID: 170\nformat:\n", LongSize::Eight);
 /// let mut source = RawPages::new(formats).with_cpu(3, Storage::from_bytes(page)).source(&Context::new())?;

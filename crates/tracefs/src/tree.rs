@@ -3,11 +3,11 @@
 use crate::events::{self, FormatTexts};
 use crate::files::{Faults, Files, MAX_TABLE, MAX_TEXT};
 use crate::{Error, SavedBuffer, buffer, geometry::Stated, mount_point};
-use ftrace_page::Layout;
+use ftrace_page::PageLayout;
 use tracefs_format::{FormatFile, FormatSet, LongSize};
 use tracefs_format::{parse_cmdlines, parse_kallsyms, parse_printk_formats, parse_tgids};
 use tracemill_decode::pages::{PageMerge, PageSet};
-use tracemill_decode::{Context, Folder};
+use tracemill_decode::{Context, Damage, Folder, TableDamage};
 use tracemill_session::{Lazy, Session, Tasks};
 
 /// The most instances in a folder.
@@ -25,9 +25,10 @@ pub struct Tracefs {
     /// Why formats are missing from the index.
     unindexed: Faults,
     /// The layout that tells the kernel's byte order and `long`.
-    layout: Layout,
+    layout: PageLayout,
     buffers: Vec<SavedBuffer>,
     faults: Faults,
+    table_damage: TableDamage,
 }
 
 impl Tracefs {
@@ -82,7 +83,7 @@ impl Tracefs {
         if layout.long_size() != presumed_long {
             formats = texts.index(layout.long_size()).0;
         }
-        Ok(Self { root, formats, unindexed, layout, buffers, faults })
+        Ok(Self { root, formats, unindexed, layout, buffers, faults, table_damage: TableDamage::default() })
     }
 
     /// The formats that could be read.
@@ -132,6 +133,14 @@ impl Tracefs {
         set
     }
 
+    /// Takes the faults found so far in `kallsyms`, `printk_formats` and `btf`.
+    ///
+    /// These are read when an event first needs them, and count as empty if that fails, so their faults have no place
+    /// among the items.
+    pub fn take_table_damage(&self) -> Vec<Damage> {
+        self.table_damage.take()
+    }
+
     fn session(&self, faults: &mut Faults) -> Session {
         let mut session = Session::new(self.layout.byte_order(), self.layout.long_size());
         let mut text = |name, limit| faults.tolerate(self.root.text(name, limit)).unwrap_or_default();
@@ -148,16 +157,18 @@ impl Tracefs {
         }
         let cpus = self.buffers.iter().flat_map(|buffer| &buffer.dumps).map(|dump| dump.cpu);
         session.set_cpu_count(cpus.max().and_then(|last| last.checked_add(1)));
-        session.set_symbols(self.lazy(|root| Some(parse_kallsyms(&root.text("kallsyms", MAX_TABLE).ok()??))));
-        session
-            .set_strings(self.lazy(|root| Some(parse_printk_formats(&root.text("printk_formats", MAX_TABLE).ok()??))));
-        session.set_btf(self.lazy(|root| root.bytes("btf", MAX_TABLE).ok()?));
+        session.set_symbols(self.table(|root| Ok(root.text("kallsyms", MAX_TABLE)?.as_deref().map(parse_kallsyms))));
+        session.set_strings(
+            self.table(|root| Ok(root.text("printk_formats", MAX_TABLE)?.as_deref().map(parse_printk_formats))),
+        );
+        session.set_btf(self.table(|root| root.bytes("btf", MAX_TABLE)));
         session
     }
 
-    fn lazy<T: Default + 'static>(&self, load: fn(&Files) -> Option<T>) -> Lazy<T> {
+    /// A table that is empty if its file is absent.
+    fn table<T: Default + 'static>(&self, load: fn(&Files) -> Result<Option<T>, Error>) -> Lazy<T> {
         let root = self.root.clone();
-        Lazy::new(move || load(&root).unwrap_or_default())
+        self.table_damage.lazy(move || load(&root).map(Option::unwrap_or_default).map_err(Error::into_damage))
     }
 }
 

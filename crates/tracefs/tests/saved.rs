@@ -2,7 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
-use ftrace_page::{ByteOrder, Layout, LongSize, PageBuilder};
+use ftrace_page::{ByteOrder, LongSize, PageBuilder, PageLayout};
 use std::collections::BTreeMap;
 use std::fs;
 use tracefs_format::HeaderPage;
@@ -15,7 +15,7 @@ type Files = BTreeMap<String, Vec<u8>>;
 const EVENTS_PER_PAGE: u32 = 100;
 
 /// Two pages of the event `demo:tick`, at the times `first`, `first + 2`, and so on.
-fn pages(layout: Layout, first: u32) -> Vec<u8> {
+fn pages(layout: PageLayout, first: u32) -> Vec<u8> {
     let mut bytes = vec![0; 2 * layout.page_size()];
     let mut times = (first..).step_by(2);
     for page in bytes.chunks_mut(layout.page_size()) {
@@ -30,7 +30,7 @@ fn pages(layout: Layout, first: u32) -> Vec<u8> {
     bytes
 }
 
-fn saved(layout: Layout) -> Files {
+fn saved(layout: PageLayout) -> Files {
     let format = "name: tick\nID: 300\nformat:\n\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n\
         \tfield:u32 n;\toffset:8;\tsize:4;\tsigned:0;\n\nprint fmt: \"n=%u\", REC->n\n";
     let header = HeaderPage::new(layout.long_size(), layout.data_offset(), layout.page_size());
@@ -46,8 +46,8 @@ fn saved(layout: Layout) -> Files {
     files.into_iter().map(|(path, content)| (path.into(), content)).collect()
 }
 
-fn usual() -> Layout {
-    Layout::new(ByteOrder::Little, LongSize::Eight, 4096).unwrap()
+fn usual() -> PageLayout {
+    PageLayout::new(ByteOrder::Little, LongSize::Eight, 4096).unwrap()
 }
 
 fn open(files: Files) -> Result<Tracefs, Error> {
@@ -77,7 +77,8 @@ fn every_layout_is_told_with_and_without_header_page() {
     for order in [ByteOrder::Little, ByteOrder::Big] {
         for (long_size, data_offset) in [(LongSize::Eight, 16), (LongSize::Four, 12), (LongSize::Four, 16)] {
             for page_size in [4 << 10, 16 << 10, 64 << 10] {
-                let layout = Layout::new(order, long_size, page_size).unwrap().with_data_offset(data_offset).unwrap();
+                let layout =
+                    PageLayout::new(order, long_size, page_size).unwrap().with_data_offset(data_offset).unwrap();
                 let mut files = saved(layout);
                 assert_eq!(open(files.clone()).unwrap().buffers()[0].layout(), layout);
                 files.remove("events/header_page");
@@ -125,8 +126,8 @@ fn a_folder_on_disk_may_have_any_name_and_the_litter_of_macos() {
 
 #[test]
 fn an_instance_has_its_own_page_size_and_clock() {
-    let large = Layout::new(ByteOrder::Big, LongSize::Eight, 16 << 10).unwrap();
-    let mut files = saved(Layout::new(ByteOrder::Big, LongSize::Eight, 4096).unwrap());
+    let large = PageLayout::new(ByteOrder::Big, LongSize::Eight, 16 << 10).unwrap();
+    let mut files = saved(PageLayout::new(ByteOrder::Big, LongSize::Eight, 4096).unwrap());
     files.retain(|path, _| !path.starts_with("per_cpu"));
     files.insert("instances/big/trace_clock".into(), "[boot]".into());
     files.insert("instances/big/per_cpu/cpu2/trace_pipe_raw".into(), pages(large, 1));

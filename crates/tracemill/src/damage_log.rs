@@ -57,7 +57,7 @@ impl DamageLog {
     pub(crate) fn record_formats(&mut self, formats: &FormatSet, file: Option<&str>) {
         for (name, fault) in formats.iter().filter_map(|format| Some((format.full_name(), format.known_fault()?))) {
             if self.bad_formats.insert(name.into()) {
-                self.record(&Damage::new(DamageKind::Corrupt, 0, BadFormat(name.into(), fault)).in_file(file));
+                self.record(&Damage::new(DamageKind::Corrupt, None, BadFormat(name.into(), fault)).in_file(file));
             }
         }
     }

@@ -1,7 +1,7 @@
 //! The one error of the umbrella.
 
 use crate::convert::ConvertError;
-use crate::{BindError, Damage, FieldError, FilterError, Loss, NotSeekable, RunError, Text, UnknownName};
+use crate::{BindError, Damage, FieldError, FilterError, LimitError, Loss, NotSeekable, RunError, Text, UnknownName};
 use std::io;
 
 /// Anything that can go wrong with a trace.
@@ -92,14 +92,8 @@ pub enum OpenError {
     #[error("the member `{}` points outside the archive", Text::from(.0.as_str()))]
     MemberOutside(String),
     /// The input goes past one of the stated limits.
-    #[error("{what} is past the limit of {limit}")]
-    #[non_exhaustive]
-    Limit {
-        /// What is limited.
-        what: &'static str,
-        /// The most that is allowed.
-        limit: u64,
-    },
+    #[error(transparent)]
+    Limit(#[from] LimitError),
     /// Reading it needs a feature of this crate that is off.
     #[error("reading this needs the feature `{0}`, which is off in this build")]
     FeatureOff(&'static str),

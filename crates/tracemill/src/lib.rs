@@ -31,8 +31,8 @@ pub use trace::Trace;
 
 pub use tracemill_decode::{
     Array, BindError, BoundField, Buffer, Damage, DamageKind, DescTable, EncodedText, Event, EventDesc, EventName,
-    Expression, FieldError, Fields, Filter, FilterError, Halt, Handlers, Item, Loss, RunError, Session, Struct, Text,
-    Typed, UnknownName, Value, WallTime,
+    Expression, FieldError, Fields, Filter, FilterError, Halt, Handlers, Item, LimitError, Loss, RunError, Session,
+    Struct, Text, Typed, UnknownName, Value, WallTime,
     stream::{Counts, NotSeekable},
 };
 #[doc(inline)]

@@ -235,11 +235,10 @@ impl Trace {
         let name_of =
             |input| self.source.buffers().iter().map(|it| it.session()).find(|it| it.input() == input)?.name();
         for (input, index) in self.inputs.iter().zip(0..) {
-            if let Input::TraceDat(file) = input {
-                file.take_table_damage()
-                    .into_iter()
-                    .for_each(|damage| self.damage.record(&damage.in_file(name_of(index))));
-            }
+            input
+                .take_table_damage()
+                .into_iter()
+                .for_each(|damage| self.damage.record(&damage.in_file(name_of(index))));
             self.damage.record_formats(input.formats(), name_of(index));
         }
     }

@@ -1,11 +1,11 @@
 //! A ring-buffer page, whose length chooses the kind of kernel.
 #![no_main]
 
-use tracemill::ftrace_page::{Layout, Page};
+use tracemill::ftrace_page::{PageLayout, Page};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (order, long_size) = tracemill_fuzz::kernel(bytes.len());
-    let Ok(page) = Page::parse(bytes, Layout::new(order, long_size, 4096).unwrap()) else { return };
+    let Ok(page) = Page::parse(bytes, PageLayout::new(order, long_size, 4096).unwrap()) else { return };
     std::hint::black_box(page.lost());
     let mut end = 0;
     for record in page.records().flatten() {

@@ -3,7 +3,7 @@
 use super::random::Random;
 use serde_json::{Map, Value};
 use std::fmt::Write;
-use tracemill::ftrace_page::Layout;
+use tracemill::ftrace_page::PageLayout;
 use tracemill::session::ByteOrder;
 
 pub const SYSTEM: &str = "made_up";
@@ -62,7 +62,7 @@ enum Kind {
 
 impl Kind {
     /// The size of an element, and how many there are.
-    fn shape(self, layout: Layout) -> (usize, usize) {
+    fn shape(self, layout: PageLayout) -> (usize, usize) {
         match self {
             Self::Signed(size) | Self::Unsigned(size) => (size, 1),
             Self::Long | Self::Pointer => (layout.long_size().bytes(), 1),
@@ -83,7 +83,7 @@ pub struct EventType {
 
 impl EventType {
     /// The offset of each field, and where the last one ends.
-    fn offsets(&self, layout: Layout) -> (Vec<usize>, usize) {
+    fn offsets(&self, layout: PageLayout) -> (Vec<usize>, usize) {
         let mut end = COMMON_SIZE;
         let offsets = self.fields.iter().map(|field| {
             let (size, count) = field.2.shape(layout);
@@ -94,7 +94,7 @@ impl EventType {
         (offsets.collect(), end)
     }
 
-    pub fn format(&self, layout: Layout) -> String {
+    pub fn format(&self, layout: PageLayout) -> String {
         let mut text = format!("name: {}\nID: {}\nformat:\n{COMMON_FIELDS}\n", self.name, self.id);
         for (&(c_type, name, kind), offset) in self.fields.iter().zip(self.offsets(layout).0) {
             let (element, count) = kind.shape(layout);
@@ -107,7 +107,7 @@ impl EventType {
     }
 
     /// A payload with random values, and those values as JSON shows them.
-    pub fn payload(&self, tid: u32, layout: Layout, random: &mut Random) -> (Vec<u8>, Map<String, Value>) {
+    pub fn payload(&self, tid: u32, layout: PageLayout, random: &mut Random) -> (Vec<u8>, Map<String, Value>) {
         let (offsets, end) = self.offsets(layout);
         let mut payload = Payload { bytes: vec![0; end], order: layout.byte_order() };
         payload.unsigned(0, 2, self.id.into());

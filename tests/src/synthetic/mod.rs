@@ -8,7 +8,7 @@ mod recording;
 use containers::{PerfLayout, perf_data, trace_dat, tracefs_tar};
 use recording::Recording;
 use serde_json::Value;
-use tracemill::ftrace_page::{Layout, LongSize};
+use tracemill::ftrace_page::{LongSize, PageLayout};
 use tracemill::session::ByteOrder;
 use tracemill::trace_dat::Compression;
 use tracemill::trace_dat::write::{TimeShiftSample, Version};
@@ -38,7 +38,7 @@ impl Capture {
 
 /// Builds every capture.
 pub fn captures() -> Vec<Capture> {
-    let layout = |order, long_size| Layout::new(order, long_size, 4096).unwrap();
+    let layout = |order, long_size| PageLayout::new(order, long_size, 4096).unwrap();
     let (le32, le64) = (layout(ByteOrder::Little, LongSize::Four), layout(ByteOrder::Little, LongSize::Eight));
     let (be32, be64) = (layout(ByteOrder::Big, LongSize::Four), layout(ByteOrder::Big, LongSize::Eight));
 
@@ -64,14 +64,14 @@ fn every_container(machine: &str, recording: &Recording) -> [Capture; 6] {
 }
 
 /// A stamp has only the low 59 bits of the time. Here the five bits above them reach `top_bits` within the first pages.
-fn absolute_stamps(machine: &str, layout: Layout, top_bits: u64) -> Capture {
+fn absolute_stamps(machine: &str, layout: PageLayout, top_bits: u64) -> Capture {
     let start = (top_bits << 59) - 200_000;
     let recording = Recording { absolute_stamps: true, ..Recording::new(10, layout, 2, start, 200) };
     Capture::new(format!("{machine}-absolute-stamps.dat"), trace_dat(&recording, PLAIN, |_| ()), &recording)
 }
 
 /// A guest whose CPUs each have their own offset from the host's clock, which also drifts, and later twice as fast.
-fn time_shift(machine: &str, layout: Layout) -> Capture {
+fn time_shift(machine: &str, layout: PageLayout) -> Capture {
     let recording = Recording::new(11, layout, 3, 100 * SECOND, 200);
     let [first, middle, last] = [0, 100, 199].map(|index| recording.records[index].time);
     let offset = |cpu: u32, time: u64| {
@@ -90,7 +90,7 @@ fn time_shift(machine: &str, layout: Layout) -> Capture {
 }
 
 /// There are so few events for each CPU that some have none.
-fn many_cpus(layout: Layout) -> [Capture; 2] {
+fn many_cpus(layout: PageLayout) -> [Capture; 2] {
     let recording = Recording::new(12, layout, 256, 100 * SECOND, 1000);
     [
         Capture::new("le64-256-cpus.dat.zst", trace_dat(&recording, PLAIN, |_| ()), &recording),

@@ -3,7 +3,7 @@
 use super::event_type::{EventType, SYSTEM, TYPES};
 use super::random::Random;
 use serde_json::{Value, json};
-use tracemill::ftrace_page::{BuildError, Layout, PageBuilder};
+use tracemill::ftrace_page::{BuildError, PageBuilder, PageLayout};
 use tracemill::tracefs_format::{FormatSet, HeaderPage};
 
 /// The id and name of each task. The last id is the highest that a kernel hands out.
@@ -20,7 +20,7 @@ pub struct Record {
 }
 
 pub struct Recording {
-    pub layout: Layout,
+    pub layout: PageLayout,
     pub cpu_count: u32,
     pub absolute_stamps: bool,
     /// In time order. No two have the same time, and they lie whole microseconds apart.
@@ -28,7 +28,7 @@ pub struct Recording {
 }
 
 impl Recording {
-    pub fn new(seed: u64, layout: Layout, cpu_count: u32, start: u64, len: usize) -> Self {
+    pub fn new(seed: u64, layout: PageLayout, cpu_count: u32, start: u64, len: usize) -> Self {
         let (mut random, mut time) = (Random(seed), start);
         let record = |_| {
             // Some steps are too long for the 27 bits of a record's header.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use tracemill::perf_abi::AttrFlags;
-use tracemill::perf_data::{Error, Feature, Features, Layout, PerfData};
+use tracemill::perf_data::{Error, Feature, Features, FileLayout, PerfData};
 
 use tracemill::{EventDesc, Trace};
 
@@ -13,8 +13,8 @@ pub(super) fn describe(file: &PerfData, trace: &Trace) -> Value {
     let event_name = |index: u32| trace.event_descs().get(index as usize).map(EventDesc::name);
     json!({
         "layout": match file.layout() {
-            Layout::Pipe => "pipe",
-            Layout::Folder => "folder",
+            FileLayout::Pipe => "pipe",
+            FileLayout::Folder => "folder",
             _ => "file",
         },
         "hostname": text(Feature::HOSTNAME),

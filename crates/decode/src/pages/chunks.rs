@@ -1,6 +1,6 @@
 //! How a container hands over its pages.
 
-use super::Layout;
+use super::PageLayout;
 use crate::{Buffer, Damage, FormatSet, stream::Block};
 use alloc::{sync::Arc, vec::Vec};
 use core::fmt::Debug;
@@ -56,7 +56,7 @@ pub struct CpuPages {
     /// The CPU.
     pub cpu: u32,
     /// The geometry of the pages.
-    pub layout: Layout,
+    pub layout: PageLayout,
     /// The pages.
     pub chunks: Arc<dyn Chunks>,
     /// What to do to each timestamp.
@@ -67,7 +67,7 @@ pub struct CpuPages {
 
 impl CpuPages {
     /// Pages whose timestamps need no correction.
-    pub fn new(buffer: Arc<Buffer>, cpu: u32, layout: Layout, chunks: impl Chunks + 'static) -> Self {
+    pub fn new(buffer: Arc<Buffer>, cpu: u32, layout: PageLayout, chunks: impl Chunks + 'static) -> Self {
         Self { buffer, cpu, layout, chunks: Arc::new(chunks), correction: None, file: None }
     }
 }

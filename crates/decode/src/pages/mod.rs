@@ -14,7 +14,7 @@ mod walk;
 pub use chunks::{Chunk, Chunks, CpuPages, PageSet, TimeCorrection};
 #[doc(hidden)]
 pub use descs::DescsById;
-pub use ftrace_page::Layout;
+pub use ftrace_page::PageLayout;
 pub use merge::PageMerge;
 #[cfg(feature = "std")]
 pub use stored::StoredPages;

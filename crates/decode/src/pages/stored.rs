@@ -1,6 +1,6 @@
 //! Pages that lie one after another in a file.
 
-use super::{Chunk, Chunks, Layout};
+use super::{Chunk, Chunks, PageLayout};
 use crate::{Damage, DamageKind, Storage, stream::Block};
 
 /// Large enough that system calls cost little, and small enough to stay in the cache until it is decoded.
@@ -21,7 +21,7 @@ pub struct StoredPages {
 
 impl StoredPages {
     /// The pages in the `len` bytes at `offset`. If `storage` ends sooner, the pages up to there are still read.
-    pub fn new(storage: Storage, offset: u64, len: u64, layout: Layout) -> Self {
+    pub fn new(storage: Storage, offset: u64, len: u64, layout: PageLayout) -> Self {
         let chunk_size = CHUNK_SIZE.next_multiple_of(layout.page_size()) as u64;
         // One byte past the end is enough to notice the cut.
         let len = len.min(storage.len().saturating_sub(offset).saturating_add(1));

@@ -145,7 +145,8 @@ impl OrderedSource {
         let late = window.late();
         window.add(segment, &self.described);
         if pass.has_overflowed && late == 0 && window.late() != 0 {
-            let cause = ErrorKind::Limit(MAX_WINDOW_SIZE as u64, "bytes held for sorting, so samples are out of order");
+            let cause =
+                ErrorKind::limit("samples are out of order, because the memory to sort them", MAX_WINDOW_SIZE as u64);
             pass.faults.push(locate(cause.at(schedule.progress()).into()));
         }
 

@@ -189,7 +189,10 @@ impl Framer {
         let kept = if wants_aux || header.kind != RecordType::AUXTRACE { payload_len } else { 0 };
         if kept > MAX_SECTION_SIZE {
             self.unwanted = payload_len + len as u64;
-            return Cut::Skipped(position..self.position(), ErrorKind::Limit(MAX_SECTION_SIZE, "bytes in a payload"));
+            return Cut::Skipped(
+                position..self.position(),
+                ErrorKind::limit("the size of a payload", MAX_SECTION_SIZE),
+            );
         }
         let end = start + len + kept as usize;
         if end > self.unread.end {

@@ -60,7 +60,7 @@ impl Inflater {
             return false;
         }
         if self.framer.end() > FREE_EXPANSION + self.compressed.saturating_mul(MAX_EXPANSION) {
-            self.give_up(ErrorKind::Limit(MAX_EXPANSION, "bytes of records for each compressed byte"));
+            self.give_up(ErrorKind::limit("the ratio of compression", MAX_EXPANSION));
             return false;
         }
         match decompress(&mut self.decoder, &self.piece[self.used..], self.framer.spare()) {

@@ -1,7 +1,7 @@
 //! Rewriting a whole recording.
 
 use super::{Error, Header, Writer, layouts};
-use crate::{Feature, Layout, PerfData};
+use crate::{Feature, FileLayout, PerfData};
 use std::io::{Seek, Write};
 use tracemill_decode::Damage;
 
@@ -30,7 +30,7 @@ pub fn copy<W: Write + Seek>(file: &PerfData, sink: W, mut on_damage: impl FnMut
     let order = file.byte_order();
     let mut writer = match file.layout() {
         // Its header is among its records.
-        Layout::Pipe => Writer::pipe_after(layouts::pipe_magic(order), sink, Header::new(order)),
+        FileLayout::Pipe => Writer::pipe_after(layouts::pipe_magic(order), sink, Header::new(order)),
         _ => Writer::unchecked_file(sink, Header::from_file(file)?),
     };
     file.damage().iter().cloned().for_each(&mut on_damage);

@@ -1,6 +1,7 @@
 //! Why a file cannot be written.
 
 use std::io;
+use tracemill_decode::LimitError;
 
 /// Why a perf.data cannot be written.
 #[derive(Debug, thiserror::Error)]
@@ -31,14 +32,6 @@ pub enum Error {
     #[error("a perf.data counts nanoseconds, and the input's clock counts ticks")]
     Ticks,
     /// The file would go past a limit of the format or of its readers.
-    #[error("{what} is {value}, past the limit of {limit}")]
-    #[non_exhaustive]
-    Limit {
-        /// The quantity.
-        what: &'static str,
-        /// What it would be.
-        value: u64,
-        /// The most that is accepted.
-        limit: u64,
-    },
+    #[error(transparent)]
+    Limit(#[from] LimitError),
 }

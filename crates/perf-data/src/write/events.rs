@@ -8,7 +8,7 @@ use perf_abi::{Attr, AttrFlags, EventType, FrameContext, ReadFormat, RecordType,
 use std::io::{Seek, Write};
 use tracefs_format::tracing_data::{Headers, Start, TracingData};
 use tracefs_format::{Conflict, Excerpt, HeaderPage, KeptFormat};
-use tracemill_decode::{DescTable, Event, Item};
+use tracemill_decode::{DescTable, Event, Item, LimitError};
 use tracemill_session::{Buffer, ByteOrder, Clock, ClockId, Session, WallOffset};
 
 /// Stands for a CPU or task that is not known, as it does in the kernel.
@@ -125,10 +125,7 @@ impl<W: Write + Seek> EventWriter<W> {
             header.set_sample_time(first, last);
         }
         set_clock(header, self.clock.unwrap_or_default());
-        let (value, limit) = (header.events.len() as u64, MAX_ATTRS as u64);
-        if value > limit {
-            return Err(Error::Limit { what: "the number of events", value, limit });
-        }
+        LimitError::check("the number of events", header.events.len() as u64, MAX_ATTRS as u64)?;
         self.writer.finish()
     }
 

@@ -6,6 +6,7 @@ use hashbrown::HashSet;
 use perf_abi::{Attr, AttrFlags, RecordHeader, RecordType, SampleLayout};
 use std::collections::BTreeMap;
 use tracefs_format::tracing_data::TracingData;
+use tracemill_decode::LimitError;
 use tracemill_session::{ByteOrder, WallOffset};
 
 /// perf pads its strings to a multiple of this.
@@ -130,7 +131,7 @@ impl Header {
     pub fn add_build_id(&mut self, path: &[u8], id: &[u8], is_kernel: bool) -> Result<(), Error> {
         const HAS_SIZE: u16 = 1 << 15;
         let mut stored = [0; 24];
-        let too_long = Error::Limit { what: "the size of a build id", value: id.len() as u64, limit: 20 };
+        let too_long = LimitError::new("the size of a build id", 20);
         stored[..20].get_mut(..id.len()).ok_or(too_long)?.copy_from_slice(id);
         stored[20] = id.len() as u8;
 
@@ -187,8 +188,8 @@ impl Header {
         if !self.events.iter().flat_map(|event| &event.ids).all(|id| seen.insert(id)) {
             return Err(Error::Header("ids that each belong to one event"));
         }
-        let (value, limit) = (self.attr_size() as u64, MAX_ATTR_SIZE.into());
-        if value > limit { Err(Error::Limit { what: "the size of an attr", value, limit }) } else { Ok(()) }
+        LimitError::check("the size of an attr", self.attr_size() as u64, MAX_ATTR_SIZE.into())?;
+        Ok(())
     }
 }
 
@@ -212,7 +213,7 @@ pub(super) fn push_record(
     out: &mut Vec<u8>,
 ) -> Result<(), Error> {
     let size = RecordHeader::SIZE + body.len();
-    let too_large = |_| Error::Limit { what: "the size of a record", value: size as u64, limit: u16::MAX.into() };
+    let too_large = |_| LimitError::new("the size of a record", u16::MAX.into());
     out.extend(RecordHeader { kind, misc, size: size.try_into().map_err(too_large)? }.to_bytes(order));
     out.extend_from_slice(body);
     Ok(())

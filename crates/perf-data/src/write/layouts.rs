@@ -4,6 +4,7 @@ use super::header::{push_padded, push_record};
 use super::{Error, Header};
 use crate::Feature;
 use perf_abi::{RecordHeader, RecordType};
+use tracemill_decode::LimitError;
 use tracemill_session::ByteOrder;
 
 const MAGIC: u64 = u64::from_le_bytes(*b"PERFILE2");
@@ -107,7 +108,7 @@ pub(super) fn pipe_start(header: &Header) -> Result<Vec<u8>, Error> {
 /// The block follows a record that states its padded size.
 fn push_tracing_data(data: &[u8], order: ByteOrder, out: &mut Vec<u8>) -> Result<(), Error> {
     let (padded, mut body) = (data.len().next_multiple_of(8), [0; 8]);
-    let too_large = |_| Error::Limit { what: "the size of tracing data", value: padded as u64, limit: u32::MAX.into() };
+    let too_large = |_| LimitError::new("the size of tracing data", u32::MAX.into());
     order.write(u32::try_from(padded).map_err(too_large)?, &mut body, 0);
     push_record(RecordType::TRACING_DATA, 0, &body, order, out)?;
     out.extend_from_slice(data);

@@ -159,7 +159,9 @@ pub(crate) fn next_batch(source: &mut impl Source) -> Vec<Seen> {
             comm: event.comm().map(|comm| comm.to_string()),
         },
         Item::Loss(loss) => Seen::Loss { cpu: loss.cpu, since: loss.since, time: loss.timestamp, count: loss.count },
-        Item::Damage(damage) => Seen::Damage { kind: damage.kind, offset: damage.offset, skipped: damage.skipped },
+        Item::Damage(damage) => {
+            Seen::Damage { kind: damage.kind, offset: damage.offset.unwrap(), skipped: damage.skipped }
+        }
         _ => unreachable!(),
     };
     batch.iter().map(seen).collect()

@@ -36,7 +36,7 @@ fn a_killed_recording_gives_every_sample_and_an_empty_one_no_fault() {
         bytes[48..56].fill(0);
         let file = open(bytes);
         assert_eq!((serials(&read(&file)), faults(&read(&file))), (recording.sorted(), vec![Truncated]));
-        assert!(file.damage()[0].to_string().contains("--formats"));
+        assert!(file.damage()[0].to_string().contains("perf was stopped"));
         assert_eq!(read(&open(Recording::new(order).file())), []);
     }
 }
@@ -114,7 +114,9 @@ fn counts_past_a_limit_are_refused() {
     let (order, whole) = (ByteOrder::Little, steady(ByteOrder::Little, 100).file());
     let mut bytes = whole.clone();
     order.write(144 * (limits::MAX_ATTRS as u64 + 1), &mut bytes, 32).unwrap();
-    assert!(matches!(PerfData::open(Storage::from_bytes(bytes)).unwrap_err().kind, ErrorKind::Limit(_, "attrs")));
+    assert!(
+        matches!(PerfData::open(Storage::from_bytes(bytes)).unwrap_err().kind, ErrorKind::Limit(passed) if passed.what == "the number of attrs")
+    );
 
     // Both attrs claim the whole file as their ids.
     let mut bytes = whole.clone();

@@ -7,14 +7,14 @@ use crate::chunks::CompressedChunks;
 use crate::cpu_stats::BufferStats;
 use crate::reader::{MAX_CPUS, Section};
 use crate::{BufferInfo, CpuData, OptionId, TraceDat, file};
-use ftrace_page::{Layout, Page};
+use ftrace_page::{Page, PageLayout};
 use std::ops::Range;
 use tracefs_format::parse_trace_clock;
 use tracemill_decode::pages::{Chunks, StoredPages};
 use tracemill_decode::stream::Block;
 
 /// Works out the option of the buffer whose pages are in `section`.
-pub(super) fn recover(section: &Section, stats: BufferStats, layout: Layout, file: &TraceDat) -> BufferInfo {
+pub(super) fn recover(section: &Section, stats: BufferStats, layout: PageLayout, file: &TraceDat) -> BufferInfo {
     let start = section.start.offset.next_multiple_of(file.system_page_size.max(1).into());
     let data = start..section.start.offset.saturating_add(section.len).min(section.start.storage.len() + 1);
     let extents = match section.compression {
@@ -49,7 +49,7 @@ fn compressed_extents(section: &Section, mut data: Range<u64>, file: &TraceDat) 
 }
 
 /// A CPU's pages end where time starts over, or where it has as many events as its stats say.
-fn plain_extents(section: &Section, data: Range<u64>, layout: Layout, stats: &BufferStats) -> Vec<Range<u64>> {
+fn plain_extents(section: &Section, data: Range<u64>, layout: PageLayout, stats: &BufferStats) -> Vec<Range<u64>> {
     let stored =
         StoredPages::new(section.start.storage.clone(), data.start, data.end.saturating_sub(data.start), layout);
     let (mut starts, mut block) = (vec![data.start], Block::new());

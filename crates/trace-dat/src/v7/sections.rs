@@ -123,7 +123,7 @@ impl Sections {
             let offset = section.start.offset - HEADER_SIZE;
             // The break in the chain is what is reported, unless a limit ends the search.
             if !self.options_read.contains(&offset)
-                && let Err(Error { kind: ErrorKind::Limit { .. }, .. }) = self.read_options(offset)
+                && let Err(Error { kind: ErrorKind::Limit(_), .. }) = self.read_options(offset)
             {
                 return;
             }

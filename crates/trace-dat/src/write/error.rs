@@ -2,6 +2,7 @@
 
 use crate::{Compression, OptionId};
 use std::io;
+use tracemill_decode::LimitError;
 
 /// Why a trace.dat cannot be written. After an error the output is not a whole file.
 #[derive(Debug, thiserror::Error)]
@@ -56,20 +57,6 @@ pub enum Error {
         reason: &'static str,
     },
     /// The file would go past a limit of the format or of its readers.
-    #[error("{what} is {value}, past the limit of {limit}")]
-    #[non_exhaustive]
-    Limit {
-        /// The quantity.
-        what: &'static str,
-        /// What it would be.
-        value: u64,
-        /// The most that is accepted.
-        limit: u64,
-    },
-}
-
-impl Error {
-    pub(super) fn check_limit(what: &'static str, value: u64, limit: u64) -> Result<(), Self> {
-        if value > limit { Err(Self::Limit { what, value, limit }) } else { Ok(()) }
-    }
+    #[error(transparent)]
+    Limit(#[from] LimitError),
 }

@@ -5,12 +5,12 @@ use super::spool::{Entry, Lane, Spool};
 use super::{BufferId, Error, Header, Version, Writer};
 use crate::OptionId;
 use crate::reader::MAX_CPUS;
-use ftrace_page::Layout;
+use ftrace_page::PageLayout;
 use hashbrown::HashMap;
 use std::collections::BTreeMap;
 use std::io::{Seek, Write};
 use tracefs_format::{Conflict, Excerpt, Format, KeptFormat, write_cmdlines};
-use tracemill_decode::{DescTable, Event, Item};
+use tracemill_decode::{DescTable, Event, Item, LimitError};
 use tracemill_session::{Buffer, ByteOrder, Clock, ClockId, LongSize, Session, WallOffset};
 
 /// The size of pages, unless a record needs larger ones.
@@ -90,7 +90,7 @@ impl<W: Write + Seek> EventWriter<W> {
             }
             _ => return Ok(()),
         };
-        Error::check_limit("the number of CPUs", u64::from(cpu) + 1, MAX_CPUS)?;
+        LimitError::check("the number of CPUs", u64::from(cpu) + 1, MAX_CPUS)?;
         self.last_time = time;
         let lane = target(&mut self.targets, buffer)?.lanes.entry(cpu).or_default();
         self.spool.push(lane, time, entry).map_err(Error::Spool)
@@ -119,7 +119,7 @@ impl<W: Write + Seek> EventWriter<W> {
         let format = self.formats.get_or_insert_with(desc, || self.excerpt.keep_format(id, desc.format_file()));
         let format = format.as_ref().map_err(|conflict| *conflict)?;
         let len = event.payload().len();
-        Error::check_limit("the size of a record", len as u64, (Layout::MAX_PAGE_SIZE - PAGE_OVERHEAD) as u64)?;
+        LimitError::check("the size of a record", len as u64, (PageLayout::MAX_PAGE_SIZE - PAGE_OVERHEAD) as u64)?;
         self.largest_record = self.largest_record.max(len);
 
         event.payload().clone_into(&mut self.record);
@@ -146,7 +146,7 @@ impl<W: Write + Seek> EventWriter<W> {
         let seen = self.targets.iter().filter_map(|target| Some(target.lanes.last_key_value()?.0 + 1));
         let cpu_count = stated.chain(seen).fold(1, u32::max);
 
-        let mut header = Header::new(Layout::new(order, long, page_size)?, cpu_count, self.excerpt.formats());
+        let mut header = Header::new(PageLayout::new(order, long, page_size)?, cpu_count, self.excerpt.formats());
         header.set_kallsyms(self.excerpt.kallsyms()?);
         header.set_printk_formats(self.excerpt.printk_formats()?);
         header.set_btf(self.excerpt.btf().unwrap_or_default());

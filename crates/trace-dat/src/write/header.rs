@@ -3,9 +3,10 @@
 use super::{Error, Version};
 use crate::reader::{MAX_CPUS, MAX_SECTION};
 use crate::{OptionId, RawOption};
-use ftrace_page::Layout;
+use ftrace_page::PageLayout;
 use std::collections::BTreeSet;
 use tracefs_format::{FormatSet, HeaderPage};
+use tracemill_decode::LimitError;
 
 /// The section with `/proc/modules`, which trace-cmd 3.4 added.
 const MODULES_FILE: OptionId = OptionId(25);
@@ -53,7 +54,7 @@ impl TimeShiftSample {
 /// What a trace.dat says besides its pages: formats, tables, options and the list of buffers.
 #[derive(Clone, Debug)]
 pub struct Header {
-    pub(super) layout: Layout,
+    pub(super) layout: PageLayout,
     pub(super) cpu_count: u32,
     pub(super) formats: FormatSet,
     pub(super) kallsyms: Vec<u8>,
@@ -67,7 +68,7 @@ pub struct Header {
 
 impl Header {
     /// The header of a recording on a machine with `cpu_count` CPUs, whose kernel has such pages and `formats`.
-    pub fn new(layout: Layout, cpu_count: u32, formats: FormatSet) -> Self {
+    pub fn new(layout: PageLayout, cpu_count: u32, formats: FormatSet) -> Self {
         Self {
             layout,
             cpu_count,
@@ -189,17 +190,17 @@ impl Header {
     }
 
     pub(super) fn check(&self, version: Version) -> Result<(), Error> {
-        Error::check_limit("the number of CPUs", self.cpu_count.into(), MAX_CPUS)?;
+        LimitError::check("the number of CPUs", self.cpu_count.into(), MAX_CPUS)?;
         let tables = [&self.kallsyms, &self.printk_formats, &self.cmdlines, &self.btf];
         for bytes in tables.into_iter().chain(self.options.iter().map(|option| &option.payload)) {
-            Error::check_limit("the size of a section", bytes.len() as u64 + 8, MAX_SECTION)?;
+            LimitError::check("the size of a section", bytes.len() as u64 + 8, MAX_SECTION)?;
         }
         if let Some(option) = self.options.iter().find(|option| is_reserved(option.id)) {
             return Err(Error::ReservedOption(option.id));
         }
         let mut names = BTreeSet::new();
         for Buffer { instance, clock, page_size } in &self.buffers {
-            let layout = Layout::new(self.layout.byte_order(), self.layout.long_size(), *page_size)?;
+            let layout = PageLayout::new(self.layout.byte_order(), self.layout.long_size(), *page_size)?;
             layout.with_data_offset(self.layout.data_offset())?;
             let reason = if [instance, clock].into_iter().flatten().any(|name| name.is_empty() || name.contains('\0')) {
                 "its name or its clock's is empty or holds a NUL"

@@ -4,10 +4,10 @@
 //! decoded items.
 //!
 //! ```
-//! use trace_dat::write::{FormatSet, Header, Layout, Version, Writer};
+//! use trace_dat::write::{FormatSet, Header, PageLayout, Version, Writer};
 //! use tracefs_format::{ByteOrder, LongSize};
 //!
-//! let layout = Layout::new(ByteOrder::Little, LongSize::Eight, 4096)?;
+//! let layout = PageLayout::new(ByteOrder::Little, LongSize::Eight, 4096)?;
 //! let mut header = Header::new(layout, 2, FormatSet::new());
 //! header.set_cmdlines("1 init\n");
 //! let top = header.add_buffer(None, Some("mono"), 4096);
@@ -30,7 +30,7 @@ mod writer;
 
 pub use error::Error;
 pub use events::EventWriter;
-pub use ftrace_page::Layout;
+pub use ftrace_page::PageLayout;
 pub use header::{BufferId, Header, TimeShiftSample};
 pub use tracefs_format::FormatSet;
 pub use writer::{Version, Writer};

@@ -2,7 +2,7 @@
 
 use super::Error;
 use super::spool::{Entry, Lane, Spool, entries};
-use ftrace_page::{Layout, PageBuilder};
+use ftrace_page::{PageBuilder, PageLayout};
 
 /// The most that a page needs besides one payload: its header, that of the record, padding, and a count of lost events.
 pub(super) const PAGE_OVERHEAD: usize = 16 + 8 + 3 + 8;
@@ -14,7 +14,7 @@ pub(super) const PAGE_OVERHEAD: usize = 16 + 8 + 3 + 8;
 pub(super) fn write_lane(
     spool: &mut Spool,
     mut lane: Lane,
-    layout: Layout,
+    layout: PageLayout,
     mut write: impl FnMut(&[u8]) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let (mut piece, mut page) = (Vec::new(), vec![0; layout.page_size()]);

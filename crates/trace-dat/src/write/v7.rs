@@ -10,6 +10,7 @@ use crate::reader::MAX_SECTION;
 use crate::{Compression, OptionId};
 use std::io::{Seek, Write};
 use tracefs_format::tracing_data::{Headers, Start, write_event_formats, write_ftrace_formats, write_sized};
+use tracemill_decode::LimitError;
 use tracemill_session::ByteOrder;
 
 const SECTION_HEADER_LEN: u64 = 16;
@@ -139,7 +140,7 @@ impl Sections {
         content: &[u8],
         out: &mut Output<W>,
     ) -> Result<(), Error> {
-        Error::check_limit("the size of a section", content.len() as u64, MAX_SECTION)?;
+        LimitError::check("the size of a section", content.len() as u64, MAX_SECTION)?;
         let packed = self.packer.as_mut().map(|packer| packer.pack(content, out.order)).transpose()?;
         let stored = packed.as_deref().unwrap_or(content);
         write_section_header(id, packed.is_some(), self.describe(description), stored.len(), out)?;

@@ -6,6 +6,7 @@ use super::v7::Sections;
 use super::{Error, Header, v6};
 use crate::{Compression, CpuData};
 use std::io::{Seek, Write};
+use tracemill_decode::LimitError;
 
 /// The pages in a compressed chunk, as in trace-cmd.
 const CHUNK_PAGES: usize = 10;
@@ -169,7 +170,7 @@ impl<W: Write + Seek> Writer<W> {
         }
         match self.sections.as_mut().and_then(|sections| sections.packer.as_mut()) {
             Some(packer) => {
-                Error::check_limit("the number of chunks", u64::from(open.chunk_count) + 1, u32::MAX.into())?;
+                LimitError::check("the number of chunks", u64::from(open.chunk_count) + 1, u32::MAX.into())?;
                 open.chunk_count += 1;
                 self.out.append(&packer.pack(&self.pending, self.out.order)?)?;
             }

@@ -3,7 +3,7 @@
 use super::RecordOptions;
 use super::instance::{Instance, pipe_name};
 use crate::Error;
-use ftrace_page::{ByteOrder, Layout, Page};
+use ftrace_page::{ByteOrder, Page, PageLayout};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use std::fs::File;
@@ -59,7 +59,7 @@ pub(super) struct Recorder {
     pub(super) root: PathBuf,
     /// The formats of what can occur.
     pub(super) formats: FormatSet,
-    pub(super) layout: Layout,
+    pub(super) layout: PageLayout,
     pub(super) clock: Option<ClockId>,
     pub(super) overruns: Overruns,
     stop: Arc<AtomicBool>,
@@ -80,7 +80,7 @@ impl Recorder {
         let header = HeaderPage::parse(instance.get("events/header_page")?.as_bytes());
         let header =
             header.map_err(|cause| Error::Parse { path: instance.path().join("events/header_page"), cause })?;
-        let layout = Layout::new(ByteOrder::NATIVE, header.long_size, header.page_size)?;
+        let layout = PageLayout::new(ByteOrder::NATIVE, header.long_size, header.page_size)?;
         if instance.has("buffer_percent") {
             instance.set("buffer_percent", WAKE_PERCENT)?;
         }

@@ -3,7 +3,7 @@
 use super::host::{self, TaskNames};
 use super::{Overruns, recorder::Recorder};
 use crate::Error;
-use ftrace_page::{Layout, Page};
+use ftrace_page::{Page, PageLayout};
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::path::Path;
@@ -172,7 +172,7 @@ struct Lane {
 
 impl Lane {
     /// The time of the next item, if there is one so far.
-    fn peek(&mut self, layout: Layout, buffer: &Arc<Buffer>) -> Option<u64> {
+    fn peek(&mut self, layout: PageLayout, buffer: &Arc<Buffer>) -> Option<u64> {
         while self.entries.is_empty() {
             (self.current, self.shared) = (self.pages.pop_front()?, None);
             if let Err(error) = self.list_entries(layout, buffer) {
@@ -183,7 +183,7 @@ impl Lane {
         self.entries.front().map(|entry| entry.0)
     }
 
-    fn list_entries(&mut self, layout: Layout, buffer: &Arc<Buffer>) -> Result<(), ftrace_page::Error> {
+    fn list_entries(&mut self, layout: PageLayout, buffer: &Arc<Buffer>) -> Result<(), ftrace_page::Error> {
         let page = Page::parse(&self.current, layout)?;
         if let Some(lost) = page.lost() {
             let mut loss = Loss::new(buffer.clone());

@@ -43,7 +43,7 @@ pub enum ConvertError {
     #[error("the conversion was cancelled")]
     Cancelled,
     /// An input is in latency format.
-    #[error("the input holds the text of a latency tracer and no events; `tracemill report` prints that text")]
+    #[error("the input holds the text of a latency tracer and no events")]
     LatencyText,
 }
 

@@ -1,7 +1,7 @@
 //! Reading a tar archive in place. Nothing is extracted, and no symbolic link is followed.
 
-use super::{check_limit, kind, opened::WrapperFault};
-use crate::{Damage, DamageKind, OpenError};
+use super::{kind, opened::WrapperFault};
+use crate::{Damage, DamageKind, LimitError, OpenError};
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -67,8 +67,8 @@ impl Index<'_> {
         let mut end = start;
         for entry in archive.entries_with_seek()? {
             self.members += 1;
-            check_limit("the number of members in an archive", self.members, MAX_MEMBERS)?;
-            check_limit("the size of a member's headers", header_bytes.take(), MAX_HEADERS)?;
+            LimitError::check("the number of members in an archive", self.members, MAX_MEMBERS)?;
+            LimitError::check("the size of a member's headers", header_bytes.take(), MAX_HEADERS)?;
             let Ok(entry) = entry else { break };
             let offset = start.saturating_add(entry.raw_file_position());
             let is_sparse = entry.header().entry_type().is_gnu_sparse();
@@ -102,7 +102,7 @@ impl Index<'_> {
 
 /// The path without `./`, and without a leading `/`, which tar itself drops too.
 fn inner_path(path: &[u8]) -> Result<String, OpenError> {
-    check_limit("the length of a member's path", path.len() as u64, MAX_PATH)?;
+    LimitError::check("the length of a member's path", path.len() as u64, MAX_PATH)?;
     let path = String::from_utf8_lossy(path);
     let parts: Vec<_> = path.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
     if parts.contains(&"..") { Err(OpenError::MemberOutside(path.into())) } else { Ok(parts.join("/")) }

@@ -9,7 +9,7 @@ mod unwrap;
 
 pub use opened::Opened;
 
-use crate::{Damage, OpenError, threads};
+use crate::{Damage, LimitError, OpenError, threads};
 use kind::Kind;
 use opened::WrapperFault;
 use perf_data::PerfData;
@@ -60,6 +60,14 @@ impl Input {
         }
     }
 
+    pub(crate) fn take_table_damage(&self) -> Vec<Damage> {
+        match self {
+            Self::TraceDat(file) => file.take_table_damage(),
+            Self::PerfData(_) => Vec::new(),
+            Self::Tracefs(folder) => folder.take_table_damage(),
+        }
+    }
+
     pub(crate) fn from_path(path: &Path) -> Result<Self, OpenError> {
         let metadata = path.metadata()?;
         if metadata.is_dir() {
@@ -101,7 +109,7 @@ impl Opener {
     fn run(open: impl FnOnce(&mut Self) -> Result<Input, OpenError>) -> Result<Input, OpenError> {
         let mut opener = Self::default();
         open(&mut opener).map_err(|error| match (error, opener.fault.get()) {
-            (error @ (OpenError::Io(_) | OpenError::Limit { .. }), _) | (error, None) => error,
+            (error @ (OpenError::Io(_) | OpenError::Limit(_)), _) | (error, None) => error,
             (_, Some(fault)) => OpenError::Wrapper(fault.clone()),
         })
     }
@@ -140,14 +148,11 @@ impl Opener {
 
     fn count_wrapper(&mut self) -> Result<(), OpenError> {
         self.wrappers += 1;
-        check_limit("the nesting of compressions and archives", self.wrappers, MAX_WRAPPERS)
+        LimitError::check("the nesting of compressions and archives", self.wrappers, MAX_WRAPPERS)?;
+        Ok(())
     }
 
     fn opened<T>(&self, container: T) -> Opened<T> {
         Opened::new(container, (self.wrappers != 0).then(|| self.fault.clone()))
     }
-}
-
-fn check_limit(what: &'static str, value: u64, limit: u64) -> Result<(), OpenError> {
-    if value <= limit { Ok(()) } else { Err(OpenError::Limit { what, limit }) }
 }

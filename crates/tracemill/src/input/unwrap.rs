@@ -1,7 +1,7 @@
 //! Undoing the compression of a whole file.
 
 use super::{Stream, opened::WrapperFault};
-use crate::{Damage, DamageKind, OpenError};
+use crate::{Damage, DamageKind, LimitError, OpenError};
 use std::io::{self, ErrorKind, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -113,7 +113,7 @@ impl Read for Plain {
 }
 
 fn past_limit(what: &'static str, limit: u64) -> io::Error {
-    io::Error::new(ErrorKind::FileTooLarge, OpenError::Limit { what, limit })
+    io::Error::new(ErrorKind::FileTooLarge, LimitError::new(what, limit))
 }
 
 /// Copies a stream to a nameless temporary file, for containers that need seeking.
