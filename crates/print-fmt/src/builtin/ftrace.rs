@@ -15,8 +15,8 @@ pub(super) fn source(format: &Format) -> Option<&'static str> {
         "kernel_stack" => r#""<stack trace>%s", __print_kernel_stack(REC->caller, REC->size)"#,
         "user_stack" => r#""<user stack trace>%s", __print_user_stack(REC->caller, sizeof(REC->caller))"#,
         "timerlat" => {
-            r##""#%-5u context %6s timer_latency %9llu ns", REC->seqnum, REC->context ? "thread" : "irq",
-            REC->timer_latency"##
+            r##""#%-5u context %6s timer_latency %9llu ns", REC->seqnum,
+            {"irq", "thread", "user-ret"}[REC->context], REC->timer_latency"##
         }
         "osnoise" => {
             r#""%llu %10llu %3llu.%05llu %7llu %6u %6u %6u %6u %6u", REC->runtime, REC->noise,
