@@ -9,7 +9,8 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::{fs, io, thread};
 use time::{Offset, Time};
-use tracemill::tracefs_format::{FormatSet, parse_kallsyms};
+use tracemill::tracefs::read_kallsyms;
+use tracemill::tracefs_format::FormatSet;
 use tracemill::{Expression, Filter, Merge, OpenOptions, Trace};
 
 /// What the commands that read events share.
@@ -127,7 +128,6 @@ impl FilterArgs {
 
 impl SupplyArgs {
     fn add_to(&self, mut options: OpenOptions) -> anyhow::Result<OpenOptions> {
-        let read = |path: &Path| fs::read(path).with_context(|| path.display().to_string());
         if let Some(path) = &self.formats {
             let trace = open(&OpenOptions::new(), path)?;
             let formats: FormatSet = trace.inputs().iter().flat_map(|input| input.formats()).cloned().collect();
@@ -135,13 +135,13 @@ impl SupplyArgs {
             options = options.formats(formats);
         }
         if let Some(path) = &self.kallsyms {
-            let symbols = parse_kallsyms(&read(path)?);
+            let symbols = read_kallsyms(path)?;
             let hint = "expected the plain text of /proc/kallsyms, read as root";
             ensure!(!symbols.is_empty(), "{}: there are no symbols with an address in it: {hint}", path.display());
             options = options.symbols(symbols);
         }
         if let Some(path) = &self.btf {
-            let btf = read(path)?;
+            let btf = fs::read(path).with_context(|| path.display().to_string())?;
             let has_magic = matches!(*btf, [0x9f, 0xeb, ..] | [0xeb, 0x9f, ..]);
             ensure!(has_magic, "{}: not BTF: expected a copy of /sys/kernel/btf/vmlinux", path.display());
             options = options.btf(btf);

@@ -119,6 +119,18 @@ fn round_trip(attr: Attr, order: ByteOrder, pipe: bool, bytes: &[u8], count: usi
     Ok(())
 }
 
+#[test]
+fn any_record_gets_the_trailer_of_its_event() -> Outcome {
+    let (mut header, mut trailer) = (Header::new(ByteOrder::Big), SampleFields::default());
+    let event = header.add_event(None, attr(SampleType::TIME | SampleType::CPU), vec![99]);
+    (trailer.time, trailer.cpu) = (4, 7);
+    let mut writer = start(header, false)?;
+    writer.write_with_trailer(RecordType::LOST_SAMPLES, 1, &5u64.to_be_bytes(), event, &trailer)?;
+    let words = [13 << 32 | 1 << 16 | 32, 5, 4, 7 << 32].map(u64::to_be_bytes);
+    assert_eq!(records(&open(writer.finish()?)?)?, [words.concat()]);
+    Ok(())
+}
+
 proptest! {
     #[test]
     fn every_field_comes_back(

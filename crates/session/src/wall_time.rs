@@ -69,6 +69,18 @@ impl WallTime {
     }
 }
 
+/// RFC 3339 in UTC, with as many decimals as are needed or as the precision says. A time outside the years -9999 to
+/// 9999 is shown as nanoseconds from the epoch.
+#[cfg(feature = "std")]
+impl core::fmt::Display for WallTime {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        match jiff::Timestamp::new(self.seconds, self.nanos as i32) {
+            Ok(time) => time.fmt(f),
+            Err(_) => write!(f, "{}", self.unix_nanos()),
+        }
+    }
+}
+
 #[cfg(feature = "std")]
 impl TryFrom<std::time::SystemTime> for WallTime {
     type Error = OutOfRange;
@@ -103,6 +115,14 @@ mod tests {
     fn time() -> impl Strategy<Value = (WallTime, i128)> {
         (prop_oneof![any::<i64>(), -2..2i64, Just(i64::MIN), Just(i64::MAX)], 0..1_000_000_000u32)
             .prop_map(|(s, n)| (WallTime::new(s, n).unwrap(), i128::from(s) * 1_000_000_000 + i128::from(n)))
+    }
+
+    #[cfg(feature = "std")]
+    #[test]
+    fn it_shows_as_rfc_3339() {
+        let time = WallTime::new(1_000_000_000, 500_000_000).unwrap();
+        assert_eq!(std::format!("{time} {time:.3}"), "2001-09-09T01:46:40.5Z 2001-09-09T01:46:40.500Z");
+        assert_eq!(std::format!("{}", WallTime::MIN), "-9223372036854775808000000000");
     }
 
     proptest! {

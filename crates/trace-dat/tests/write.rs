@@ -137,7 +137,8 @@ fn options_and_tables_reach_the_reader() -> Result<(), Box<dyn std::error::Error
     for &version in VERSIONS {
         let mut header = header(layout);
         let top = header.add_buffer(None, Some("x86-tsc"), 4096);
-        header.add_time_shift(1, false, &[vec![TimeShiftSample::new(0, 100)]]);
+        let sample = |time| TimeShiftSample::new(time, 100).with_scaling(10, 1);
+        header.add_time_shift(1, false, &[vec![sample(0), sample(5000)]]);
         header.add_tsc2nsec(3, 1);
         header.add_date(-1);
         header.add_offset(7);
@@ -152,7 +153,7 @@ fn options_and_tables_reach_the_reader() -> Result<(), Box<dyn std::error::Error
         writer.write_pages(top, 0, &page(layout, 1900)?)?;
 
         let file = open(writer.finish()?)?;
-        assert_eq!(read(&file)?[0].2, (1900 + 100) * 3 / 2 - 1000 + 7);
+        assert_eq!(read(&file)?[0].2, (1900 * 10 / 2 + 100) * 3 / 2 - 1000 + 7);
         let option = |id| file.options().iter().find(|option| option.id == id).map(|option| &option.payload[..]);
         assert_eq!(option(OptionId(999)), Some(&b"private"[..]));
         assert_eq!(option(OptionId::CPUSTAT), Some(&b"CPU: 0\nentries: 1\n\0"[..]));

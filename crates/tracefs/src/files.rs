@@ -3,8 +3,11 @@
 use crate::Error;
 use bstr::ByteSlice;
 use encoding_rs::Encoding;
-use std::path::PathBuf;
-use tracemill_decode::{Folder, Storage};
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use tracefs_format::{Symbols, parse_kallsyms};
+use tracemill_decode::{Folder, LimitError, Storage};
 
 /// The largest format file or setting. Formats reach some tens of KiB.
 pub(crate) const MAX_TEXT: u64 = 1 << 20;
@@ -49,16 +52,27 @@ impl Files {
 
     /// A text as the kernel wrote it, whatever Windows or adb did to it since.
     pub(crate) fn text(&self, name: &str, limit: u64) -> Result<Option<Vec<u8>>, Error> {
-        let Some(mut text) = self.bytes(name, limit)? else { return Ok(None) };
-        // Without a byte-order mark these are the kernel's own bytes, which need not be UTF-8.
-        if let Some((encoding, _)) = Encoding::for_bom(&text) {
-            text = encoding.decode(&text).0.as_bytes().into();
-        }
-        if text.contains(&b'\r') {
-            text = bstr::join("\n", text.split_str("\n").map(|line| line.trim_end_with(|end| end == '\r')));
-        }
-        Ok(Some(text))
+        Ok(self.bytes(name, limit)?.map(as_written))
     }
+}
+
+/// Reads a copy of `/proc/kallsyms` as that of a saved folder is read, whatever Windows or adb did to it.
+pub fn read_kallsyms(path: impl AsRef<Path>) -> Result<Symbols, Error> {
+    let mut text = Vec::new();
+    let read = File::open(&path).and_then(|file| file.take(MAX_TABLE + 1).read_to_end(&mut text));
+    LimitError::check("the size of kallsyms", read.map_err(|error| Error::io(path, error))? as u64, MAX_TABLE)?;
+    Ok(parse_kallsyms(&as_written(text)))
+}
+
+fn as_written(mut text: Vec<u8>) -> Vec<u8> {
+    // Without a byte-order mark these are the kernel's own bytes, which need not be UTF-8.
+    if let Some((encoding, _)) = Encoding::for_bom(&text) {
+        text = encoding.decode(&text).0.as_bytes().into();
+    }
+    if text.contains(&b'\r') {
+        text = bstr::join("\n", text.split_str("\n").map(|line| line.trim_end_with(|end| end == '\r')));
+    }
+    text
 }
 
 /// The faults that cost only the file that has them.

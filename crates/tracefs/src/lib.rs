@@ -15,6 +15,7 @@ mod tree;
 
 pub use buffer::SavedBuffer;
 pub use error::Error;
+pub use files::read_kallsyms;
 pub use mount::mount_point;
 pub use raw::RawPages;
 pub use tracemill_decode::stream::{Batch, Source};

@@ -5,10 +5,10 @@
 use ftrace_page::{ByteOrder, LongSize, PageBuilder, PageLayout};
 use std::collections::BTreeMap;
 use std::fs;
-use tracefs_format::HeaderPage;
+use tracefs_format::{HeaderPage, Tasks};
 use tracemill_decode::stream::{Batch, Source};
-use tracemill_decode::{Context, Folder, Item, Storage};
-use tracemill_tracefs::{Error, Tracefs};
+use tracemill_decode::{ClockId, Context, DamageKind, Folder, Item, Storage};
+use tracemill_tracefs::{Error, RawPages, Tracefs, read_kallsyms};
 
 type Files = BTreeMap<String, Vec<u8>>;
 
@@ -56,7 +56,11 @@ fn open(files: Files) -> Result<Tracefs, Error> {
 
 /// A line for each item.
 fn listing(tracefs: &Tracefs) -> Vec<String> {
-    let (mut source, mut batch) = (tracefs.source(&Context::new()), Batch::with_capacity(4096));
+    lines_of(tracefs.source(&Context::new()))
+}
+
+fn lines_of(mut source: impl Source) -> Vec<String> {
+    let mut batch = Batch::with_capacity(4096);
     source.fill(&mut batch);
     let line = |item| match item {
         Item::Event(event) => {
@@ -105,6 +109,12 @@ fn texts_may_have_been_through_windows_or_adb() {
         let tracefs = open(files).unwrap();
         assert_eq!(listing(&tracefs), expected());
         assert_eq!(tracefs.buffers()[0].clock().unwrap().to_string(), "mono");
+
+        let kallsyms = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&kallsyms, change("1000 T first\n2000 t last\t[xfs]\n")).unwrap();
+        let symbols = read_kallsyms(&kallsyms).unwrap();
+        let found: Vec<_> = symbols.iter().map(|symbol| (symbol.name, symbol.module)).collect();
+        assert_eq!(found, [(&b"first"[..], None), (b"last", Some(&b"xfs"[..]))]);
     }
 }
 
@@ -162,4 +172,42 @@ fn formats_alone_open_in_every_arrangement() {
     }
     assert!(matches!(open([("shopping list".into(), "milk".into())].into()), Err(Error::NotTracefs)));
     assert!(matches!(open([("events/demo/tick/format".into(), Vec::new())].into()), Err(Error::Empty { .. })));
+}
+
+#[test]
+fn a_table_that_cannot_be_read_is_damage_once_it_is_needed() {
+    struct Failing;
+
+    impl tracemill_decode::ReadAt for Failing {
+        fn read_at(&self, _: &mut [u8], _: u64) -> std::io::Result<usize> {
+            Err(std::io::Error::other("bad sector"))
+        }
+    }
+
+    let files = saved(usual()).into_iter().map(|(path, content)| (path, Storage::from_bytes(content)));
+    let folder = Folder::from_files(files.chain([("kallsyms".into(), Storage::new(Failing, 100))]));
+    let tracefs = Tracefs::open(&folder).unwrap();
+    let source = tracefs.source(&Context::new());
+    assert!(tracefs.take_table_damage().is_empty());
+    let session = source.buffers()[0].session();
+    assert!(session.symbols().is_empty() && session.btf().is_none());
+    let told: Vec<_> = tracefs.take_table_damage().iter().map(|damage| (damage.kind, damage.to_string())).collect();
+    assert_eq!(told, [(DamageKind::Unreadable, "kallsyms: bad sector".into())]);
+}
+
+#[test]
+fn raw_pages_take_what_a_folder_would_state() {
+    let layout = PageLayout::new(ByteOrder::Big, LongSize::Eight, 8192).unwrap();
+    let mut tasks = Tasks::new();
+    tasks.set_comm(7, "café au lait".as_bytes());
+    tasks.set_pid(7, 6);
+    let raw = RawPages::new(open(saved(layout)).unwrap().formats().clone())
+        .with_header_page(HeaderPage::new(LongSize::Eight, 16, 8192))
+        .with_clock(ClockId::from_name(b"boot").unwrap())
+        .with_tasks(tasks)
+        .with_cpu(10, Storage::from_bytes(pages(layout, 2)))
+        .with_cpu(2, Storage::from_bytes(pages(layout, 1)));
+    let source = raw.source(&Context::new()).unwrap();
+    assert_eq!(source.buffers()[0].clock().id().unwrap().to_string(), "boot");
+    assert_eq!(lines_of(source), expected());
 }

@@ -77,7 +77,10 @@ impl fmt::Display for DamageGroup {
         self.first.fmt(f)?;
         // Whatever else a cut took away follows from the first message.
         if self.count > 1 && self.first.kind != DamageKind::Truncated {
-            write!(f, "; and {} more faults, with {} bytes skipped in all", self.count - 1, self.skipped)?;
+            write!(f, "; and {} more", self.count - 1)?;
+            if self.skipped != 0 {
+                write!(f, ", with {} bytes skipped in all", self.skipped)?;
+            }
         }
         Ok(())
     }

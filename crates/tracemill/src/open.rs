@@ -42,7 +42,7 @@ impl OpenOptions {
         Self { formats: Some(formats.into()), ..self }
     }
 
-    /// Supplies kernel symbols, in place of an input's. [`tracefs_format::parse_kallsyms`] reads them.
+    /// Supplies kernel symbols, in place of an input's. [`read_kallsyms`](crate::tracefs::read_kallsyms) reads them.
     pub fn symbols(self, symbols: Symbols) -> Self {
         Self { symbols: Some(symbols.into()), ..self }
     }

@@ -160,7 +160,7 @@ pub(crate) fn next_batch(source: &mut impl Source) -> Vec<Seen> {
         },
         Item::Loss(loss) => Seen::Loss { cpu: loss.cpu, since: loss.since, time: loss.timestamp, count: loss.count },
         Item::Damage(damage) => {
-            Seen::Damage { kind: damage.kind, offset: damage.offset.unwrap(), skipped: damage.skipped }
+            Seen::Damage { kind: damage.kind, offset: damage.offset.unwrap_or(u64::MAX), skipped: damage.skipped }
         }
         _ => unreachable!(),
     };
