@@ -69,7 +69,7 @@ fn mistakes_are_named_before_anything_is_read() {
     );
     assert_eq!(
         message(Handlers::new().on::<Softirq>("sched_switch", |_, _, _| Ok(()))),
-        "sched:sched_switch has no field `vec`"
+        "in sched:sched_switch, there is no field `vec`"
     );
     assert_eq!(
         message(Handlers::new().on::<Narrow>("sched_switch", |_, _, _| Ok(()))),

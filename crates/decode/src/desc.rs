@@ -22,17 +22,23 @@ impl DescId {
 
 /// A type of event: a tracepoint's format, a perf attr, or both. This is a cheap handle, equal only to its clones.
 #[derive(Clone)]
-pub struct EventDesc(Arc<Inner>);
+pub struct EventDesc(Arc<Inner>, DescId);
 
 struct Inner {
-    id: DescId,
     /// A digest of the name, so that events of other names are told apart without comparing strings.
     name_digest: AtomicU32,
     format: OnceBox<FormatFile>,
+    /// A copy of the file's format, which is two steps nearer.
+    parsed: OnceBox<Parsed>,
     name: Option<Box<str>>,
     fallback_name: Box<str>,
     format_id: Option<u32>,
     perf: Option<Box<Perf>>,
+}
+
+pub(crate) struct Parsed {
+    pub(crate) format: Format,
+    pub(crate) is_event_header: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -51,7 +57,7 @@ impl EventDesc {
     /// The descriptor's number.
     #[inline]
     pub fn id(&self) -> DescId {
-        self.0.id
+        self.1
     }
 
     /// The name that the input gives, else the format's `system:name`, else `unknown:ID`.
@@ -75,13 +81,13 @@ impl EventDesc {
     /// The format, if there is one and it parses.
     #[inline]
     pub fn format(&self) -> Option<&Format> {
-        self.format_file()?.format().ok()
+        Some(&self.parsed()?.format)
     }
 
     /// Whether the events carry their own names and fields in an EventHeader payload.
     #[inline]
     pub fn is_event_header(&self) -> bool {
-        self.format().is_some_and(|format| header_field(format.fields()).is_some())
+        self.parsed().is_some_and(|parsed| parsed.is_event_header)
     }
 
     /// Gives a format to a descriptor that has none, or else hands `file` back. All clones see it, but what a
@@ -106,6 +112,18 @@ impl EventDesc {
     /// The ids that the event's perf samples carry, typically one for each CPU.
     pub fn sample_ids(&self) -> &[u64] {
         self.0.perf.as_ref().map_or(&[], |perf| &perf.sample_ids)
+    }
+
+    #[inline]
+    pub(crate) fn parsed(&self) -> Option<&Parsed> {
+        self.0.parsed.get().or_else(|| self.parse())
+    }
+
+    #[cold]
+    fn parse(&self) -> Option<&Parsed> {
+        let format = self.format_file()?.format().ok()?;
+        let is_event_header = header_field(format.fields()).is_some();
+        Some(self.0.parsed.get_or_init(|| Box::new(Parsed { format: format.clone(), is_event_header })))
     }
 
     #[inline]
@@ -177,8 +195,11 @@ impl EventDescBuilder {
             (None, None) => "unknown".into(),
         };
         let format = format.map_or_else(OnceBox::new, |file| OnceBox::with_value(Box::new(file)));
-        let (id, name_digest) = (context.next_id(), AtomicU32::new(0));
-        let desc = EventDesc(Arc::new(Inner { id, name_digest, format, name, fallback_name, format_id, perf }));
+        let (parsed, name_digest) = Default::default();
+        let desc = EventDesc(
+            Arc::new(Inner { name_digest, format, parsed, name, fallback_name, format_id, perf }),
+            context.next_id(),
+        );
         desc.digest_name();
         desc
     }

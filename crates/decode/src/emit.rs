@@ -4,30 +4,36 @@ use alloc::{boxed::Box, vec::Vec};
 
 const HEX_DIGITS: &[u8; 16] = b"0123456789abcdef";
 
-/// Constant text that is appended for every event.
-#[derive(Clone, Debug, Default)]
-pub struct Fragment {
+/// Constant text that is appended for every event, and quickly if it has at most `N` bytes.
+#[derive(Clone, Debug)]
+pub struct Fragment<const N: usize = 32> {
     /// The text, padded: copying a fixed size and then trimming is several times as fast as a call to `memcpy`.
-    inline: [u8; 32],
+    padded: [u8; N],
     len: usize,
-    overflow: Box<[u8]>,
+    /// The text, if it is too long for that.
+    long: Box<[u8]>,
 }
 
-impl Fragment {
+impl<const N: usize> Fragment<N> {
     /// The fragment `text`.
     pub fn new(text: &[u8]) -> Self {
-        let mut inline = [0; 32];
-        let (head, overflow) = text.split_at(text.len().min(inline.len()));
-        inline[..head.len()].copy_from_slice(head);
-        Self { inline, len: head.len(), overflow: overflow.into() }
+        let mut padded = [0; N];
+        let fits = padded.get_mut(..text.len()).map(|room| room.copy_from_slice(text)).is_some();
+        Self { padded, len: text.len(), long: if fits { Box::default() } else { text.into() } }
+    }
+
+    /// The text with its padding, and its length without, unless it is too long.
+    #[inline(always)]
+    pub fn padded(&self) -> Option<(&[u8; N], usize)> {
+        (self.len <= N).then_some((&self.padded, self.len))
     }
 
     /// Appends the text to `out`.
     #[inline]
     pub fn append_to(&self, out: &mut Vec<u8>) {
-        append_prefix(&self.inline, self.len, out);
-        if !self.overflow.is_empty() {
-            out.extend_from_slice(&self.overflow);
+        match self.padded() {
+            Some((padded, len)) => append_prefix(padded, len, out),
+            None => out.extend_from_slice(&self.long),
         }
     }
 }
@@ -40,45 +46,61 @@ fn append_prefix<const N: usize>(bytes: &[u8; N], len: usize, out: &mut Vec<u8>)
 }
 
 /// One more than the greatest number of eight digits.
-const EIGHT_DIGITS: u64 = 100_000_000;
+pub const EIGHT_DIGITS: u64 = 100_000_000;
 
 /// `byte` in each byte of a word.
 const fn each_byte(byte: u8) -> u64 {
     u64::from_ne_bytes([byte; 8])
 }
 
-/// The eight decimal digits of `value`, one in each byte, the first in the lowest. Each step halves the groups of
-/// digits with a multiplication that divides exactly in their range.
-#[inline]
-fn decimal_digits(value: u64) -> u64 {
-    let value = value as u32;
-    let fours = u64::from(value / 10_000) | u64::from(value % 10_000) << 32;
-    let high_pairs = (fours * 10_486) >> 20 & 0x0000_007f_0000_007f;
-    let pairs = high_pairs | (fours - high_pairs * 100) << 16;
-    let high_digits = (pairs * 103) >> 10 & 0x000f_000f_000f_000f;
-    high_digits | (pairs - high_digits * 10) << 8
+/// The four digits of each number below 10,000.
+static DIGITS: [[u8; 4]; 10_000] = {
+    let (mut table, mut number) = ([[0; 4]; 10_000], 0);
+    while number < table.len() {
+        let digits = [(number / 1000) as u8, (number / 100 % 10) as u8, (number / 10 % 10) as u8, (number % 10) as u8];
+        table[number] = (u32::from_ne_bytes(digits) | each_byte(b'0') as u32).to_ne_bytes();
+        number += 1;
+    }
+    table
+};
+
+/// The last eight digits of `value`, with zeros before them.
+#[inline(always)]
+pub fn eight_digits(value: u64) -> [u8; 8] {
+    let value = (value % EIGHT_DIGITS) as u32;
+    let [high, low] =
+        [value / 10_000, value % 10_000].map(|group| u64::from(u32::from_le_bytes(DIGITS[group as usize])));
+    (high | low << 32).to_le_bytes()
 }
 
-/// Appends `value`, of at most eight digits, with `fill` before it up to `width`, which is from 1 to 8.
-#[inline]
-fn short_decimal(value: u64, width: usize, fill: u8, out: &mut Vec<u8>) {
-    let digits = decimal_digits(value);
-    let zero_bits = (digits | 1 << 56).trailing_zeros() & !7;
-    let text = (digits | each_byte(b'0')) ^ (each_byte(b'0' ^ fill) & ((1 << zero_bits) - 1));
-    let unused = (zero_bits as usize / 8).min(8 - width);
-    append_prefix(&(text >> (8 * unused)).to_le_bytes(), 8 - unused, out);
+/// `value`, of at most eight digits, and its length.
+#[inline(always)]
+pub fn short_decimal(value: u64) -> ([u8; 8], usize) {
+    let (digits, len) = match DIGITS.get(value as usize) {
+        Some(&group) => (u32::from_le_bytes(group).into(), 4),
+        None => (u64::from_le_bytes(eight_digits(value)), 8),
+    };
+    // Either way, at most three zeros lead.
+    let zero_bits = ((digits ^ each_byte(b'0')) as u32 | 1 << 24).trailing_zeros() & 24;
+    ((digits >> zero_bits).to_le_bytes(), len - zero_bits as usize / 8)
+}
+
+#[inline(always)]
+fn append_short_decimal(value: u64, out: &mut Vec<u8>) {
+    let (digits, len) = short_decimal(value);
+    append_prefix(&digits, len, out);
 }
 
 #[inline(never)]
 fn long_decimal(value: u64, out: &mut Vec<u8>) {
     unsigned(value / EIGHT_DIGITS, out);
-    out.extend_from_slice(&(decimal_digits(value % EIGHT_DIGITS) | each_byte(b'0')).to_le_bytes());
+    out.extend_from_slice(&eight_digits(value));
 }
 
 /// Appends `value` in decimal.
 #[inline]
 pub fn unsigned(value: u64, out: &mut Vec<u8>) {
-    if value < EIGHT_DIGITS { short_decimal(value, 1, b'0', out) } else { long_decimal(value, out) }
+    if value < EIGHT_DIGITS { append_short_decimal(value, out) } else { long_decimal(value, out) }
 }
 
 /// Appends `value` in decimal.
@@ -93,9 +115,6 @@ pub fn signed(value: i64, out: &mut Vec<u8>) {
 /// Appends `value` in decimal, with `fill` before it up to `width`.
 #[inline]
 pub fn padded(value: u64, width: usize, fill: u8, out: &mut Vec<u8>) {
-    if value < EIGHT_DIGITS && width <= 8 {
-        return short_decimal(value, width.max(1), fill, out);
-    }
     let digits = value.checked_ilog10().unwrap_or(0) as usize + 1;
     out.resize(out.len() + width.saturating_sub(digits), fill);
     unsigned(value, out);
@@ -104,15 +123,22 @@ pub fn padded(value: u64, width: usize, fill: u8, out: &mut Vec<u8>) {
 /// Appends `value` in lower-case hexadecimal, with zeros before it up to `width`, which is at most 16.
 #[inline]
 pub fn hex(value: u64, width: usize, out: &mut Vec<u8>) {
-    let len = (value.checked_ilog2().unwrap_or(0) as usize / 4 + 1).max(width.min(16));
+    let (digits, len) = hex_digits(value, width);
+    append_prefix(&digits, len, out);
+}
+
+/// What [`hex`] appends, and its length.
+#[inline(always)]
+pub fn hex_digits(value: u64, width: usize) -> ([u8; 16], usize) {
+    let len = ((value | 1).ilog2() as usize / 4 + 1).max(width.min(16));
     let aligned = value << (64 - 4 * len);
-    let digits = u128::from(hex_digits((aligned >> 32) as u32)) << 64 | u128::from(hex_digits(aligned as u32));
-    append_prefix(&digits.to_be_bytes(), len, out);
+    let [high, low] = [aligned >> 32, aligned].map(|half| u128::from(eight_hex_digits(half as u32)));
+    ((high << 64 | low).to_be_bytes(), len)
 }
 
 /// The eight hexadecimal digits of `value` as characters, the first in the highest byte.
 #[inline]
-fn hex_digits(value: u32) -> u64 {
+fn eight_hex_digits(value: u32) -> u64 {
     let halves = (u64::from(value) | u64::from(value) << 16) & 0x0000_ffff_0000_ffff;
     let bytes = (halves | halves << 8) & 0x00ff_00ff_00ff_00ff;
     let digits = (bytes | bytes << 4) & each_byte(0x0f);
@@ -234,7 +260,7 @@ mod tests {
 
         #[test]
         fn a_fragment_is_its_text(text in ".{0,40}") {
-            prop_assert_eq!(emitted(|out| Fragment::new(text.as_bytes()).append_to(out)), text);
+            prop_assert_eq!(emitted(|out| Fragment::<32>::new(text.as_bytes()).append_to(out)), text);
         }
     }
 }

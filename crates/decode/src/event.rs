@@ -143,8 +143,9 @@ impl<'a> Event<'a> {
         self.buffer.session()
     }
 
-    #[inline]
-    fn task(&self) -> Option<&'a Task> {
+    /// What the input knows of the task that was running. [`tid`](Self::tid) and [`pid`](Self::pid) can know more.
+    #[inline(always)]
+    pub fn task(&self) -> Option<&'a Task> {
         self.task.or_else(|| self.session().tasks().get(self.tid()?))
     }
 

@@ -1,15 +1,18 @@
 //! Reading fields from a payload.
 
 mod described;
+mod integer;
 
 use crate::{Array, ByteOrder, Event, Text, Value};
-use core::{fmt, iter::FusedIterator, mem, slice};
+use core::{fmt, iter::FusedIterator, slice};
 use described::Described;
 use tracefs_format::{Field, Format, Location, Shape};
 use tracemill_session::until_nul;
 
 pub use described::Struct;
 pub(crate) use described::header_field;
+#[doc(hidden)]
+pub use integer::IntegerField;
 
 /// Why one field could not be read. Only a malformed EventHeader payload also costs the fields after it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -41,8 +44,12 @@ impl<'a> Event<'a> {
     /// error, under the name `payload`.
     #[inline]
     pub fn fields(&self) -> Fields<'a> {
-        let own = self.desc.format().map_or(&[][..], Format::fields);
-        if header_field(own).is_some() { self.described_fields(own) } else { self.fields_among(own) }
+        match self.desc.parsed() {
+            Some(parsed) if parsed.is_event_header => {
+                Fields { described: Described::Unread(&parsed.format), ..self.fields_among(&[]) }
+            }
+            parsed => self.fields_among(parsed.map_or(&[], |parsed| parsed.format.fields())),
+        }
     }
 
     /// The names and values of the fields that start every tracepoint's record.
@@ -97,8 +104,8 @@ impl<'a> Iterator for Fields<'a> {
         if matches!(self.described, Described::Nothing) {
             return None;
         }
-        let (rest, item) = mem::replace(&mut self.described, Described::Nothing).step();
-        self.described = rest;
+        let item;
+        (*self, item) = self.clone().next_described();
         item
     }
 }
@@ -114,33 +121,31 @@ impl fmt::Debug for Fields<'_> {
 #[inline(always)]
 fn value<'a>(field: &Field, payload: &'a [u8], order: ByteOrder) -> Result<Value<'a>, FieldError> {
     Ok(match field.shape() {
-        Shape::Int(int) => Value::integer(unsigned(payload, field.offset(), int.size(), order)?, int),
+        Shape::Int(int) if int.is_signed() => Value::Int(signed(payload, field.offset(), field.size(), order)?),
+        Shape::Int(_) => Value::Uint(unsigned(payload, field.offset(), field.size(), order)?),
         Shape::Pointer => Value::Pointer(unsigned(payload, field.offset(), field.size(), order)?),
-        Shape::Text => Value::Str(Text::new(until_nul(bytes(field, payload, order)?))),
-        Shape::Array(int) => Value::Array(Array::of_integers(bytes(field, payload, order)?, int, order)),
-        Shape::TextArray => Value::Array(texts(field, payload, order)?),
-        _ => Value::Bytes(bytes(field, payload, order)?),
+        // Kept apart, the shapes are told by a few branches, which are predicted better than a table of jumps.
+        shape => match (bytes(field, payload, order), shape) {
+            (bytes, Shape::Text) => Value::Str(Text::new(until_nul(bytes?))),
+            (bytes, Shape::Array(int)) => Value::Array(Array::of_integers(bytes?, int, order)),
+            (_, Shape::TextArray) => Value::Array(texts(field, payload, order)?),
+            (bytes, _) => Value::Bytes(bytes?),
+        },
     })
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn unsigned(payload: &[u8], offset: usize, size: usize, order: ByteOrder) -> Result<u64, FieldError> {
-    // Eight bytes that end with the field, and a shift, spare a branch on the size that is hard to predict.
-    let Some(&word) = payload.get(..offset.saturating_add(size)).and_then(<[u8]>::last_chunk) else {
-        return unsigned_at_edge(payload, offset, size, order);
-    };
-    let unused = 64u32.wrapping_sub(8 * size as u32);
-    Ok(match order {
-        ByteOrder::Little => u64::from_le_bytes(word),
-        ByteOrder::Big => u64::from_be_bytes(word).wrapping_shl(unused),
-    }
-    .wrapping_shr(unused))
+    let aligned =
+        integer::left_aligned(payload, offset, size, order).ok_or_else(|| truncated(payload, offset, size))?;
+    Ok(aligned.wrapping_shr(integer::unused_bits(size)))
 }
 
-/// The same within the first eight bytes of the payload, or past its end.
-#[cold]
-fn unsigned_at_edge(payload: &[u8], offset: usize, size: usize, order: ByteOrder) -> Result<u64, FieldError> {
-    order.read_unsigned(payload, offset, size).ok_or(truncated(payload, offset, size))
+#[inline(always)]
+fn signed(payload: &[u8], offset: usize, size: usize, order: ByteOrder) -> Result<i64, FieldError> {
+    let aligned =
+        integer::left_aligned(payload, offset, size, order).ok_or_else(|| truncated(payload, offset, size))?;
+    Ok((aligned as i64).wrapping_shr(integer::unused_bits(size)))
 }
 
 #[inline]

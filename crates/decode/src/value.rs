@@ -16,6 +16,8 @@ pub use tracemill_eventheader::EncodedText;
 /// The kernel's formats give the variants up to `Array`. The others come from EventHeader events.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
+// With a plain tag, the compiler joins the choice of a variant to the caller's `match` on it.
+#[repr(u8)]
 pub enum Value<'a> {
     /// A signed integer of any width.
     Int(i64),

@@ -51,7 +51,10 @@ fn binding_accepts_only_types_that_hold_every_value() {
     {
         assert!(matches!(error, Some(BindError::WrongType { .. })));
     }
-    assert_eq!(desc.field::<u8>("smal").unwrap_err().to_string(), "test:demo has no field `smal`");
+    assert_eq!(
+        desc.field::<u8>("smal").unwrap_err().to_string(),
+        "in test:demo, there is no field `smal`; did you mean `small`?"
+    );
 }
 
 #[test]
@@ -135,5 +138,5 @@ fn values_have_their_usual_notation() {
     ] {
         assert_eq!(value.to_string(), text);
     }
-    assert!(size_of::<Value<'_>>() <= 32);
+    assert!(size_of::<Value<'_>>() <= 40);
 }

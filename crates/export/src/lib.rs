@@ -1,7 +1,6 @@
 #![doc = include_str!("../README.md")]
 
-#[cfg(any(feature = "parquet", feature = "perfetto"))]
-mod integer;
+mod comm;
 mod json;
 #[cfg(feature = "parquet")]
 pub mod parquet;

@@ -7,6 +7,11 @@ pub trait Render: Clone + Send {
     /// Appends what stands for `item` to `out`. That is nothing for damage, which belongs on another channel.
     fn render(&mut self, item: &Item<'_>, out: &mut Vec<u8>);
 
+    /// Appends what stands for each item of `batch`.
+    fn render_batch(&mut self, batch: &Batch, out: &mut Vec<u8>) {
+        batch.iter().for_each(|item| self.render(&item, out));
+    }
+
     /// Whether an item of `batch` depends on other items. From the first such batch on, one renderer sees them all.
     fn needs_sequence(&self, _batch: &Batch) -> bool {
         false

@@ -76,6 +76,13 @@ impl<'a> Records<'a> {
         Some(Record { timestamp: self.time, payload, offset })
     }
 
+    /// Any record, with the position and time after it. Passing these by value lets a loop keep them in registers.
+    #[inline(never)]
+    fn any_record(mut self) -> (usize, u64, Option<Result<Record<'a>, Error>>) {
+        let record = self.advance().inspect_err(|_| self.position = self.end).transpose();
+        (self.position, self.time, record)
+    }
+
     #[inline(always)]
     fn advance(&mut self) -> Result<Option<Record<'a>>, Error> {
         while self.position < self.end {
@@ -114,10 +121,12 @@ impl<'a> Iterator for Records<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        match self.short_record() {
-            Some(record) => Some(Ok(record)),
-            None => self.advance().inspect_err(|_| self.position = self.end).transpose(),
+        if let Some(record) = self.short_record() {
+            return Some(Ok(record));
         }
+        let record;
+        (self.position, self.time, record) = self.clone().any_record();
+        record
     }
 }
 

@@ -3,15 +3,17 @@
 use crate::limits::{MAX_ATTRS, MAX_IDS};
 use crate::{AttrEntry, ErrorKind};
 use hashbrown::HashMap;
-use perf_abi::{Attr, RecordHeader, RecordType, SampleLayout, SampleType};
+use perf_abi::{Attr, EventType, RecordHeader, RecordType, SampleLayout, SampleType};
 use tracemill_session::ByteOrder;
 
 /// The kernel numbers events in sequence, so ids within this distance of the first are looked up without hashing.
 const DENSE_IDS: u64 = 1 << 18;
+/// `PERF_COUNT_SW_DUMMY`.
+const DUMMY: u64 = 9;
 const NO_ATTR: u16 = u16::MAX;
 
 /// Where the samples of one attr have what ordering needs, counted from the start of the record.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Shape {
     pub(crate) has_time: bool,
     pub(crate) time: u8,
@@ -55,6 +57,11 @@ pub(crate) struct Layouts {
     pub(crate) shapes: Vec<Shape>,
     /// Where in the record every sample has its id; `None` if all belong to the first attr.
     pub(crate) id_offset: Option<u8>,
+    /// That offset and the shape, if all attrs have the same, it ends with the payload, and all ids are near the first.
+    /// So it is in a recording of tracepoints without stacks.
+    pub(crate) shared_shape: Option<(u8, Shape)>,
+    first_shape: Option<Shape>,
+    has_several_shapes: bool,
     first_id: u64,
     dense: Vec<u16>,
     sparse: HashMap<u64, u16>,
@@ -64,7 +71,19 @@ pub(crate) struct Layouts {
 impl Layouts {
     pub(crate) fn new(order: ByteOrder) -> Self {
         let (layouts, shapes, dense, sparse) = Default::default();
-        Self { order, layouts, shapes, id_offset: None, first_id: 0, dense, sparse, id_count: 0 }
+        Self {
+            order,
+            layouts,
+            shapes,
+            id_offset: None,
+            shared_shape: None,
+            first_shape: None,
+            has_several_shapes: false,
+            first_id: 0,
+            dense,
+            sparse,
+            id_count: 0,
+        }
     }
 
     pub(crate) fn add(&mut self, entry: &AttrEntry) -> Result<(), ErrorKind> {
@@ -79,6 +98,13 @@ impl Layouts {
         if let [first, _, ..] = &self.layouts[..] {
             self.id_offset = first.id_offset().filter(|_| self.id_count != 0).map(|at| (RecordHeader::SIZE + at) as u8);
         }
+        // perf adds a dummy event for the records about tasks. It has no samples.
+        if (entry.attr.kind, entry.attr.config) != (EventType::SOFTWARE, DUMMY) {
+            let shape = self.shapes[self.shapes.len() - 1];
+            self.has_several_shapes |= *self.first_shape.get_or_insert(shape) != shape;
+        }
+        let shape = self.first_shape.filter(|shape| shape.size_without_payload < 1 << 16);
+        self.shared_shape = self.id_offset.zip(shape).filter(|_| !self.has_several_shapes && self.sparse.is_empty());
         Ok(())
     }
 
@@ -107,6 +133,12 @@ impl Layouts {
     pub(crate) fn attr_of_id(&self, id: u64) -> usize {
         let dense = usize::try_from(id.wrapping_sub(self.first_id)).ok().and_then(|index| self.dense.get(index));
         dense.map_or_else(|| self.attr_of_sparse_id(id), |&attr| attr).into()
+    }
+
+    /// The same without hashing, and so only for an id that is near the first.
+    #[inline(always)]
+    pub(crate) fn attr_of_near_id(&self, id: u64) -> Option<u16> {
+        self.dense.get(usize::try_from(id.wrapping_sub(self.first_id)).ok()?).copied().filter(|&attr| attr != NO_ATTR)
     }
 
     #[cold]

@@ -107,21 +107,37 @@ impl fmt::Debug for Symbols {
 pub struct SymbolsBuilder(Symbols);
 
 impl SymbolsBuilder {
+    /// Makes room for `symbols` more, whose names take `bytes`.
+    pub fn reserve(&mut self, symbols: usize, bytes: usize) {
+        self.0.entries.reserve(symbols);
+        self.0.names.reserve(bytes);
+    }
+
     /// Adds a symbol, unless its name or module is far longer than the kernel allows (512 and 56 bytes).
+    #[inline]
     pub fn push(&mut self, address: u64, kind: u8, name: &[u8], module: Option<&[u8]>) {
-        let Symbols { entries, names, last_functions } = &mut self.0;
+        let Symbols { entries, names, .. } = &mut self.0;
         let module = module.unwrap_or_default();
+        // On x86 a function follows its padding, which has the same name after `__pfx_`.
+        let shared = if names.ends_with(name) { name.len() } else { 0 };
         if let (Ok(name_start), Ok(name_len), Ok(module_len)) =
-            (names.len().try_into(), name.len().try_into(), module.len().try_into())
+            ((names.len() - shared).try_into(), name.len().try_into(), module.len().try_into())
         {
             entries.push(Entry { address, name_start, name_len, module_len, kind });
-            names.extend_from_slice(name);
-            names.extend_from_slice(module);
-            if !module.is_empty() && matches!(kind, b't' | b'T') {
-                match last_functions.get_mut(module) {
-                    Some(last) => *last = address.max(*last),
-                    None => _ = last_functions.insert(module.into(), address),
-                }
+            names.extend_from_slice(&name[shared..]);
+            if !module.is_empty() {
+                self.add_module(address, kind, module);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn add_module(&mut self, address: u64, kind: u8, module: &[u8]) {
+        self.0.names.extend_from_slice(module);
+        if matches!(kind, b't' | b'T') {
+            match self.0.last_functions.get_mut(module) {
+                Some(last) => *last = address.max(*last),
+                None => _ = self.0.last_functions.insert(module.into(), address),
             }
         }
     }

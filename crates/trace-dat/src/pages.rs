@@ -2,15 +2,15 @@
 
 use crate::chunks::CompressedChunks;
 use crate::cpu_stats::{self, BufferStats};
-use crate::reader::Section;
+use crate::reader::{MAX_SECTION, Section};
 use crate::time::Corrections;
 use crate::{BufferInfo, CpuData, Error, TraceDat, page_size};
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use tracefs_format::{parse_cmdlines, parse_kallsyms, parse_printk_formats};
+use tracefs_format::{add_kallsyms, parse_cmdlines, parse_printk_formats};
 use tracemill_decode::pages::{Chunks, CpuPages, PageMerge, PageSet, StoredPages};
 use tracemill_decode::{Context, Damage};
-use tracemill_session::{Buffer, Clock, ClockId, Lazy, Session, Tasks};
+use tracemill_session::{Buffer, Clock, ClockId, Lazy, Session, Symbols, Tasks};
 
 impl TraceDat {
     /// The file's events in time order.
@@ -78,7 +78,7 @@ impl TraceDat {
         } else {
             let stored = |layout| StoredPages::new(self.reader.storage.clone(), data.offset, data.size, layout);
             let layout = layout(&stored(info.layout));
-            CpuPages::new(buffer.clone(), data.cpu, layout, stored(layout))
+            CpuPages::new(buffer.clone(), data.cpu, layout, stored(layout).among(cpu_count))
         })
     }
 
@@ -94,14 +94,25 @@ impl TraceDat {
             Err(error) => damage.push(error.into()),
         }
         session.set_tasks(tasks);
-        session.set_symbols(self.table(&self.kallsyms, |text| parse_kallsyms(&text)));
-        session.set_strings(self.table(&self.printk_formats, |text| parse_printk_formats(&text)));
-        session.set_btf(self.table(&self.btf, |btf| btf));
+        session.set_symbols(self.table(&self.kallsyms, |section| {
+            let mut symbols = Symbols::builder();
+            // A line has about 40 bytes, half of them the name.
+            let len = section.len.min(MAX_SECTION) as usize;
+            symbols.reserve(len / 32, len / 2);
+            section.read_lines(|lines| add_kallsyms(lines, &mut symbols))?;
+            Ok(symbols.build())
+        }));
+        session.set_strings(self.table(&self.printk_formats, |section| Ok(parse_printk_formats(&section.load()?))));
+        session.set_btf(self.table(&self.btf, Section::load));
         session
     }
 
-    fn table<T: Default + 'static>(&self, section: &Option<Section>, parse: fn(Vec<u8>) -> T) -> Lazy<T> {
+    fn table<T: Default + 'static>(
+        &self,
+        section: &Option<Section>,
+        load: fn(&Section) -> Result<T, Error>,
+    ) -> Lazy<T> {
         let Some(section) = section.clone() else { return Lazy::default() };
-        self.table_damage.lazy(move || Ok(parse(section.load()?)))
+        self.table_damage.lazy(move || Ok(load(&section)?))
     }
 }

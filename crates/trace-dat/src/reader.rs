@@ -1,6 +1,7 @@
 //! Reading the file's metadata, with errors that say where.
 
 use crate::{Compression, Error, ErrorKind};
+use std::io::{BufRead, BufReader, Read};
 use tracemill_decode::Storage;
 use tracemill_session::{ByteOrder, Integer};
 
@@ -8,6 +9,8 @@ use tracemill_session::{ByteOrder, Integer};
 pub(crate) const MAX_CPUS: u64 = 8192;
 /// The most bytes in a section or option, before or after decompression. The largest real ones, kallsyms, have 20 MB.
 pub(crate) const MAX_SECTION: u64 = 256 << 20;
+/// About how much of a text is read at a time.
+const LINES_SIZE: u64 = 64 << 10;
 
 /// A position in the file.
 #[derive(Clone, Debug)]
@@ -66,6 +69,26 @@ pub(crate) struct Section {
 }
 
 impl Section {
+    /// Hands the content to `visit` in runs of whole lines. Unless it is compressed, only one is held at a time.
+    pub(crate) fn read_lines(&self, mut visit: impl FnMut(&[u8])) -> Result<(), Error> {
+        if self.compression.is_some() || self.size_prefix != 0 {
+            return self.load().map(|text| visit(&text));
+        }
+        let offset = self.start.clone().skip(self.len, "a section")?;
+        ErrorKind::check_limit("the size of a section", self.len, MAX_SECTION).map_err(|kind| kind.at(offset))?;
+        let (mut text, mut lines) = (BufReader::new(self.start.storage.slice(offset, self.len)), Vec::new());
+        loop {
+            lines.clear();
+            let read =
+                text.by_ref().take(LINES_SIZE).read_to_end(&mut lines).and_then(|_| text.read_until(b'\n', &mut lines));
+            read.map_err(|error| ErrorKind::Io(error).at(offset))?;
+            if lines.is_empty() {
+                return Ok(());
+            }
+            visit(&lines);
+        }
+    }
+
     pub(crate) fn load(&self) -> Result<Vec<u8>, Error> {
         let mut reader = self.start.clone();
         let mut bytes = match self.compression {

@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 use bstr::ByteSlice;
-use tracemill_session::{KernelStrings, Symbols, Tasks};
+use tracemill_session::{KernelStrings, Symbols, SymbolsBuilder, Tasks};
 
 /// Parses `/proc/kallsyms`.
 ///
@@ -10,26 +10,27 @@ use tracemill_session::{KernelStrings, Symbols, Tasks};
 /// arm64 and RISC-V (`$x`, `$d`), none of which the kernel would name.
 pub fn parse_kallsyms(text: &[u8]) -> Symbols {
     let mut symbols = Symbols::builder();
+    add_kallsyms(text, &mut symbols);
+    symbols.build()
+}
+
+/// Adds whole lines of `/proc/kallsyms` to `symbols`, for a caller that reads it in pieces.
+pub fn add_kallsyms(text: &[u8], symbols: &mut SymbolsBuilder) {
     for line in text.lines() {
-        let Some(space) = line.iter().position(|&byte| byte == b' ') else { continue };
-        let (address, [b' ', kind, b' ', rest @ ..]) = line.split_at(space) else { continue };
+        let Some((address @ 1.., [kind, b' ', rest @ ..])) = split_address(line) else { continue };
         let module_start = rest.strip_suffix(b"]").and_then(|rest| rest.rsplit_once_str("["));
         let (name, module) = module_start.map_or((rest, None), |(name, module)| (name, Some(module)));
-        if let Some(address @ 1..) = number(address, 16)
-            && !matches!(kind, b'a' | b'A')
-            && !name.starts_with(b"$")
-        {
+        if !matches!(kind, b'a' | b'A') && !name.starts_with(b"$") {
             symbols.push(address, *kind, name.trim_ascii_end(), module);
         }
     }
-    symbols.build()
 }
 
 /// Parses `printk_formats`: lines of `0xADDRESS : "text"`.
 pub fn parse_printk_formats(text: &[u8]) -> KernelStrings {
     let mut strings = KernelStrings::new();
     for (address, quoted) in text.lines().filter_map(|line| line.split_once_str(" : \"")) {
-        if let Some(address) = address.strip_prefix(b"0x").and_then(|digits| number(digits, 16)) {
+        if let Some(address) = address.strip_prefix(b"0x").and_then(hexadecimal) {
             strings.insert(address, &unescape(quoted.strip_suffix(b"\"").unwrap_or(quoted)));
         }
     }
@@ -78,15 +79,39 @@ fn lines_by_tid(text: &[u8]) -> impl Iterator<Item = (u32, &[u8])> {
 }
 
 fn task_id(digits: &[u8]) -> Option<u32> {
-    number(digits, 10)?.try_into().ok()
+    digits.to_str().ok()?.parse().ok()
+}
+
+/// The address that a line of kallsyms starts with, and what follows the space after it.
+#[inline(always)]
+fn split_address(line: &[u8]) -> Option<(u64, &[u8])> {
+    match line.split_first_chunk() {
+        Some((digits, [b' ', rest @ ..])) if are_hexadecimal(digits) => Some((sixteen_digits(digits), rest)),
+        _ => line.split_once_str(" ").and_then(|(digits, rest)| Some((hexadecimal(digits)?, rest))),
+    }
+}
+
+fn hexadecimal(digits: &[u8]) -> Option<u64> {
+    u64::from_str_radix(digits.to_str().ok()?, 16).ok()
+}
+
+/// All digits at once, since a 64-bit kernel's 200,000 addresses are most of the work before its first line of text.
+#[inline(always)]
+fn sixteen_digits(digits: &[u8; 16]) -> u64 {
+    digits.as_chunks().0.iter().fold(0, |number, &word| {
+        let word = u64::from_be_bytes(word);
+        let values = (word & 0x0f0f_0f0f_0f0f_0f0f) + 9 * (word >> 6 & 0x0101_0101_0101_0101);
+        let bytes = (values | values >> 4) & 0x00ff_00ff_00ff_00ff;
+        let halves = (bytes | bytes >> 8) & 0x0000_ffff_0000_ffff;
+        number << 32 | u64::from((halves | halves >> 16) as u32)
+    })
 }
 
 #[inline(always)]
-fn number(digits: &[u8], radix: u32) -> Option<u64> {
-    let push = |number: u64, &digit: &u8| {
-        number.checked_mul(radix.into())?.checked_add(char::from(digit).to_digit(radix)?.into())
-    };
-    digits.iter().try_fold(0, push).filter(|_| !digits.is_empty())
+fn are_hexadecimal(digits: &[u8; 16]) -> bool {
+    digits
+        .iter()
+        .fold(true, |all, &byte| all & ((byte.wrapping_sub(b'0') < 10) | ((byte | 0x20).wrapping_sub(b'a') < 6)))
 }
 
 #[cfg(test)]
@@ -98,6 +123,15 @@ mod tests {
         let symbols = parse_kallsyms(b"00000000 T hidden\n00000008 A abs\nc0001000 t $x\nc0001000 t mount\t[ext4]\r\n");
         let mount = symbols.find(0xc000_1004).unwrap();
         assert_eq!((symbols.len(), mount.name, mount.module), (1, &b"mount"[..], Some(&b"ext4"[..])));
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn an_address_is_read_as_the_standard_library_reads_it(digits in "[0-9a-fA-F]{15}[0-9a-fA-F/:@G`g]|[0-9a-f]{8}") {
+            let line = alloc::format!("{digits} T name");
+            let expected = u64::from_str_radix(&digits, 16).ok().map(|address| (address, &b"T name"[..]));
+            proptest::prop_assert_eq!(split_address(line.as_bytes()), expected);
+        }
     }
 
     #[test]

@@ -96,7 +96,7 @@ impl SavedBuffer {
     pub(crate) fn add_to(&self, set: &mut PageSet, session: &Arc<Session>) {
         let buffer = Arc::new(Buffer::new(session.clone(), self.instance.clone(), Clock::new(self.clock)));
         for dump in self.filled() {
-            let stored = StoredPages::new(dump.pages.clone(), 0, dump.pages.len(), self.layout);
+            let stored = StoredPages::new(dump.pages.clone(), 0, dump.pages.len(), self.layout).among(self.dumps.len());
             let mut pages = CpuPages::new(buffer.clone(), dump.cpu, self.layout, stored);
             let input = PathBuf::from(session.name().unwrap_or_default());
             pages.file = dump.path.as_ref().map(|path| input.join(path).to_string_lossy().into());

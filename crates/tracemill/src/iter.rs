@@ -14,7 +14,7 @@ impl Trace {
 
     /// Events in time order. Loss and damage come as errors, after which reading can go on.
     pub fn events(&mut self) -> Events<'_> {
-        Events { items: self.items(), lossy: false }
+        Events { trace: self, events_end: 0, lossy: false }
     }
 
     /// Passes the rest of the trace to `handlers`, each of which gets `state`, until it ends or one of them stops it.
@@ -32,6 +32,22 @@ impl Trace {
                 return Ok(());
             }
         }
+    }
+
+    /// Moves on until the next item is an event, or the trace ends. Says where in the batch that run of events ends.
+    #[inline(never)]
+    fn reach_event(&mut self, lossy: bool) -> Result<usize, Error> {
+        while self.position < self.batch.len() || self.refill() {
+            let gap = match self.batch.get(self.position) {
+                Some(Item::Event(_)) => break,
+                Some(Item::Loss(loss)) if !lossy => Some(Error::Loss(loss.clone().into())),
+                Some(Item::Damage(damage)) if !lossy => Some(Error::Damage(damage.clone().into())),
+                _ => None,
+            };
+            self.position += 1;
+            gap.map_or(Ok(()), Err)?;
+        }
+        Ok(self.batch.events_end(self.position))
     }
 
     /// Kept apart, so that the loop over unwanted events puts none of them together.
@@ -58,19 +74,14 @@ impl Items<'_> {
         self.trace.position += 1;
         self.trace.batch.get(self.trace.position - 1)
     }
-
-    fn peek(&mut self) -> Option<Item<'_>> {
-        if self.trace.position >= self.trace.batch.len() {
-            self.trace.refill();
-        }
-        self.trace.batch.get(self.trace.position)
-    }
 }
 
 /// The events of a trace. See [`Trace::events`].
 #[derive(Debug)]
 pub struct Events<'t> {
-    items: Items<'t>,
+    trace: &'t mut Trace,
+    /// Up to this index, the items of the trace's batch are known to be events.
+    events_end: usize,
     lossy: bool,
 }
 
@@ -85,27 +96,15 @@ impl Events<'_> {
     #[inline(always)]
     #[expect(clippy::should_implement_trait, reason = "the event borrows the iterator")]
     pub fn next(&mut self) -> Result<Option<Event<'_>>, Error> {
-        if self.items.trace.batch.event(self.items.trace.position).is_none() && !self.reach_event()? {
-            return Ok(None);
+        if self.trace.position >= self.events_end {
+            self.events_end = 0;
+            self.events_end = self.trace.reach_event(self.lossy)?;
+            if self.events_end == 0 {
+                return Ok(None);
+            }
         }
-        let trace = &mut *self.items.trace;
-        trace.position += 1;
-        Ok(trace.batch.event(trace.position - 1))
-    }
-
-    /// Moves on until the next item is an event. Returns false at the end of the trace.
-    #[inline(never)]
-    fn reach_event(&mut self) -> Result<bool, Error> {
-        loop {
-            let gap = match self.items.peek() {
-                None => return Ok(false),
-                Some(Item::Event(_)) => return Ok(true),
-                Some(Item::Loss(loss)) => Some(Error::Loss(loss.clone().into())),
-                Some(Item::Damage(damage)) => Some(Error::Damage(damage.clone().into())),
-                Some(_) => None,
-            };
-            self.items.trace.position += 1;
-            gap.filter(|_| !self.lossy).map_or(Ok(()), Err)?;
-        }
+        let position = self.trace.position;
+        self.trace.position += 1;
+        Ok(self.trace.batch.event(position))
     }
 }

@@ -3,7 +3,7 @@
 use super::{FieldError, Fields};
 use crate::{ByteOrder, Event, Value};
 use core::fmt;
-use tracefs_format::Field;
+use tracefs_format::{Field, Format};
 use tracemill_eventheader as eventheader;
 
 /// The name that goes with the error that ends a malformed payload's fields.
@@ -15,30 +15,43 @@ type Item<'a> = (&'a str, Result<Value<'a>, FieldError>);
 #[derive(Clone)]
 pub(super) enum Described<'a> {
     Nothing,
+    /// The payload of an event of this format, whose header is still to be read.
+    Unread(&'a Format),
     Fields(eventheader::Fields<'a>),
     Fault(eventheader::Error),
-}
-
-impl<'a> Described<'a> {
-    /// Takes and returns the state by value, so that a loop over ordinary fields can keep its own in registers.
-    #[inline(never)]
-    pub(super) fn step(self) -> (Self, Option<Item<'a>>) {
-        let fault = |error| (Self::Nothing, Some((FAULT_NAME, Err(FieldError::EventHeader(error)))));
-        match self {
-            Self::Nothing => (self, None),
-            Self::Fault(error) => fault(error),
-            Self::Fields(mut fields) => match fields.next() {
-                Some(Ok((field, value))) => (Self::Fields(fields), Some((field.name().as_str(), Ok(value.into())))),
-                Some(Err(error)) => fault(error),
-                None => (Self::Nothing, None),
-            },
-        }
-    }
 }
 
 impl<'a> Fields<'a> {
     fn described(fields: eventheader::Fields<'a>) -> Self {
         Self { fields: [].iter(), payload: &[], order: ByteOrder::NATIVE, described: Described::Fields(fields) }
+    }
+
+    /// Takes and returns the state by value, so that a loop over ordinary fields can keep its own in registers.
+    #[inline(never)]
+    pub(super) fn next_described(mut self) -> (Self, Option<Item<'a>>) {
+        let fault = |error| Some((FAULT_NAME, Err(FieldError::EventHeader(error))));
+        if let Described::Unread(format) = self.described {
+            self.described = match parse_header(format, self.payload) {
+                Some(Ok(header)) => Described::Fields(header.fields()),
+                // The fields of the format stand in for those of a malformed header.
+                Some(Err(error)) => {
+                    (self.fields, self.described) = (format.fields().iter(), Described::Fault(error));
+                    let item = self.next();
+                    return (self, item);
+                }
+                None => Described::Nothing,
+            };
+        }
+        let last = match &mut self.described {
+            Described::Fields(fields) => match fields.next() {
+                Some(Ok((field, value))) => return (self, Some((field.name().as_str(), Ok(value.into())))),
+                Some(Err(error)) => fault(error),
+                None => None,
+            },
+            Described::Fault(error) => fault(*error),
+            _ => None,
+        };
+        (Self { described: Described::Nothing, ..self }, last)
     }
 
     /// The first field that is called `name`, or else the fault that may be hiding it.
@@ -52,19 +65,7 @@ impl<'a> Event<'a> {
     /// `None` for any other event.
     #[inline]
     pub fn event_header(&self) -> Option<Result<eventheader::Event<'a>, eventheader::Error>> {
-        let format = self.desc.format()?;
-        let payload = self.payload.get(header_field(format.fields())?.offset()..).unwrap_or_default();
-        Some(eventheader::Event::parse(format.name(), payload))
-    }
-
-    /// The fields of an EventHeader event. Those of its format, `own`, stand in if the header is malformed.
-    #[inline(never)]
-    pub(super) fn described_fields(self, own: &'a [Field]) -> Fields<'a> {
-        match self.event_header() {
-            Some(Ok(header)) => Fields::described(header.fields()),
-            Some(Err(error)) => Fields { described: Described::Fault(error), ..self.fields_among(own) },
-            None => self.fields_among(own),
-        }
+        parse_header(self.desc.format()?, self.payload)
     }
 
     /// The field `name` of an EventHeader payload.
@@ -72,6 +73,15 @@ impl<'a> Event<'a> {
         let header = self.event_header().ok_or(FieldError::Missing)?.map_err(FieldError::EventHeader)?;
         Fields::described(header.fields()).find_described(name)
     }
+}
+
+#[inline]
+fn parse_header<'a>(
+    format: &'a Format,
+    payload: &'a [u8],
+) -> Option<Result<eventheader::Event<'a>, eventheader::Error>> {
+    let payload = payload.get(header_field(format.fields())?.offset()..).unwrap_or_default();
+    Some(eventheader::Event::parse(format.name(), payload))
 }
 
 /// The field at which the header starts, if `fields` are those of an EventHeader tracepoint.

@@ -80,7 +80,7 @@ impl Shifted {
                     let task =
                         event.task.map(|task| tasks.entry(ptr::from_ref(task)).or_insert_with(|| task.clone().into()));
                     let place = SamplePlace { timestamp, cpu: event.cpu, body, payload };
-                    batch.push_samples(block, task, core::iter::once((event.desc, place)));
+                    batch.push_sample(event.desc, block, task, place);
                 }
                 Item::Loss(loss) => {
                     let [since, timestamp] = [loss.since, loss.timestamp].map(|time| time.map(|time| self.moved(time)));

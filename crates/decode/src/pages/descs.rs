@@ -1,13 +1,13 @@
 //! Descriptors by the id in a record.
 
 use crate::{Context, EventDesc, FormatSet};
-use alloc::{boxed::Box, sync::Arc, vec, vec::Vec};
+use alloc::{sync::Arc, vec, vec::Vec};
 
-/// The descriptors of one ftrace input. An id without a format gets one when it first occurs.
+/// The descriptors of one input. An id without a format gets one when it first occurs.
 #[derive(Clone, Debug)]
 pub struct DescsById {
     all: Vec<EventDesc>,
-    by_id: Box<[Option<EventDesc>]>,
+    by_id: Vec<Option<EventDesc>>,
     context: Context,
     /// Tells these descriptors from those of other inputs.
     identity: Arc<()>,
@@ -17,15 +17,22 @@ impl DescsById {
     /// A descriptor for each of `formats`, numbered by `context`.
     pub fn new(formats: &FormatSet, context: &Context) -> Self {
         let all: Vec<_> = formats.iter().map(|file| EventDesc::builder().format(file.clone()).build(context)).collect();
-        let mut descs = Self { all, by_id: Box::default(), context: context.clone(), identity: Arc::new(()) };
+        let mut descs = Self { all, by_id: Vec::new(), context: context.clone(), identity: Arc::new(()) };
         let id = |desc: &EventDesc| desc.format_id().and_then(|id| u16::try_from(id).ok()).map(usize::from);
-        descs.by_id = vec![None; descs.all.iter().filter_map(id).max().map_or(0, |id| id + 1)].into();
+        descs.by_id = vec![None; descs.all.iter().filter_map(id).max().map_or(0, |id| id + 1)];
         for desc in &descs.all {
             if let Some(id) = id(desc) {
                 descs.by_id[id].get_or_insert_with(|| desc.clone());
             }
         }
         descs
+    }
+
+    /// Adds `desc` under the id that is its place among [`all`](Self::all), as perf's attrs are numbered.
+    pub fn push(&mut self, desc: EventDesc) {
+        self.by_id.resize(self.all.len(), None);
+        self.by_id.push(Some(desc.clone()));
+        self.all.push(desc);
     }
 
     /// Every descriptor so far.
@@ -48,9 +55,7 @@ impl DescsById {
 
     #[cold]
     fn grow(&mut self) {
-        let mut by_id = core::mem::take(&mut self.by_id).into_vec();
-        by_id.resize(1 << u16::BITS, None);
-        self.by_id = by_id.into();
+        self.by_id.resize(1 << u16::BITS, None);
     }
 }
 

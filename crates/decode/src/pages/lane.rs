@@ -4,7 +4,7 @@ use super::walk::{self, Located};
 use super::{CpuPages, descs::DescsById};
 use crate::stream::{Batch, Block, BlockPool, SharedBlock};
 use crate::{Damage, DamageKind, Loss};
-use alloc::vec::Vec;
+use alloc::{boxed::Box, vec::Vec};
 use core::ops::Range;
 use ftrace_page::Error;
 
@@ -18,25 +18,28 @@ pub(super) struct Common {
 
 /// Walks a page at a time, so that merging finds each next time ready.
 #[derive(Debug)]
+// What each turn touches comes first, and fills one cache line.
+#[repr(C, align(64))]
 pub(super) struct Lane {
+    records: Vec<Located>,
+    next_record: usize,
+    block: SharedBlock,
+    cpu: u32,
+    /// A loss that comes before the next record.
+    loss: Option<Box<Loss>>,
     pub(super) pages: CpuPages,
     /// The chunks still to be read.
     pub(super) chunks: Range<usize>,
     /// Whether no other lane reads these pages.
     is_alone: bool,
-    block: SharedBlock,
     /// Where in the file the block is from.
     chunk_offset: u64,
     /// Why the block holds less than its chunk.
     chunk_damage: Option<Damage>,
     /// Where in the block the next page starts.
     next_page: usize,
-    records: Vec<Located>,
-    next_record: usize,
     /// The time of the last record before the current page.
     time_before: Option<u64>,
-    /// A loss that comes before the next record.
-    loss: Option<Loss>,
     /// Damage that comes before the next record.
     damage: Option<Damage>,
     /// Damage that comes after the records of the current page.
@@ -47,6 +50,7 @@ impl Lane {
     pub(super) fn new(pages: CpuPages, chunks: Range<usize>, is_alone: bool) -> Self {
         Self {
             block: SharedBlock::new(Block::new(), pages.buffer.clone()),
+            cpu: pages.cpu,
             pages,
             chunks,
             is_alone,
@@ -75,11 +79,20 @@ impl Lane {
     #[inline]
     pub(super) fn deliver(&mut self, until: u64, descs: &mut DescsById, batch: &mut Batch) {
         match self.records.get(self.next_record..) {
-            Some(ready @ [_, later @ ..]) if self.loss.is_none() => {
-                let later = &later[..later.len().min(batch.vacancies() - 1)];
-                let len = 1 + later.iter().position(|record| record.timestamp > until).unwrap_or(later.len());
-                batch.push_run(&ready[..len], descs, &mut self.block, self.pages.cpu);
-                self.next_record += len;
+            Some(ready @ [_, ..]) if self.loss.is_none() => {
+                self.next_record += batch.push_run(ready, until, descs, &mut self.block, self.cpu);
+            }
+            _ => self.deliver_gap(batch),
+        }
+    }
+
+    /// Appends only the item that [`peek`](Self::peek) gave the time of.
+    #[inline]
+    pub(super) fn deliver_one(&mut self, descs: &mut DescsById, batch: &mut Batch) {
+        match self.records.get(self.next_record) {
+            Some(&Located { timestamp, start, end, id }) if self.loss.is_none() => {
+                batch.push_record(descs.get(id), &mut self.block, timestamp, self.cpu, start..end);
+                self.next_record += 1;
             }
             _ => self.deliver_gap(batch),
         }
@@ -90,7 +103,7 @@ impl Lane {
         if let Some(damage) = self.damage.take() {
             batch.push_damage(damage);
         } else if let Some(loss) = self.loss.take() {
-            batch.push_loss(loss);
+            batch.push_loss(*loss);
         }
     }
 
@@ -167,7 +180,8 @@ impl Lane {
                 || self.pages.correction.as_ref().map_or(page.timestamp(), |by| by.correct(page.timestamp()));
             let timestamp = Some(self.records.first().map_or_else(page_time, |record| record.timestamp));
             let (cpu, since) = (Some(self.pages.cpu), self.time_before);
-            self.loss = Some(Loss { cpu, since, timestamp, count: lost.count, ..Loss::new(self.pages.buffer.clone()) });
+            let loss = Loss { cpu, since, timestamp, count: lost.count, ..Loss::new(self.pages.buffer.clone()) };
+            self.loss = Some(Box::new(loss));
         }
         walked
     }

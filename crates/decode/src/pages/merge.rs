@@ -7,6 +7,9 @@ use crate::{Buffer, Context, Damage, EventDesc};
 use alloc::{boxed::Box, sync::Arc, vec::Vec};
 use core::ops::RangeInclusive;
 
+/// Finding where a CPU's turn ends pays for turns of about this many records.
+const SHORTEST_RUN: usize = 3;
+
 /// The events of a [`PageSet`] in time order. It holds one chunk for each CPU, however long the recording is.
 #[derive(Debug)]
 pub struct PageMerge {
@@ -18,6 +21,8 @@ pub struct PageMerge {
     buffers: Vec<Arc<Buffer>>,
     /// Faults outside the pages, which end every pass over them.
     damage: Vec<Damage>,
+    /// Whether CPUs took such short turns in the last batch that records are best taken one at a time.
+    alternates: bool,
 }
 
 impl PageMerge {
@@ -32,7 +37,7 @@ impl PageMerge {
     }
 
     fn of_lanes(lanes: Vec<Lane>, descs: DescsById, buffers: Vec<Arc<Buffer>>, damage: Vec<Damage>) -> Self {
-        Self { lanes, tournament: None, common: Common::default(), descs, buffers, damage }
+        Self { lanes, tournament: None, common: Common::default(), descs, buffers, damage, alternates: false }
     }
 }
 
@@ -46,18 +51,25 @@ impl Source for PageMerge {
     }
 
     fn fill(&mut self, batch: &mut Batch) {
-        let Self { lanes, tournament, common, descs, damage, .. } = self;
+        let Self { lanes, tournament, common, descs, damage, alternates, .. } = self;
         let tournament = tournament.get_or_insert_with(|| {
             common.cuts.clone_from(damage);
             let mut tournament = Tournament::new();
             tournament.reset(lanes.iter_mut().map(|lane| lane.peek(common)));
             tournament
         });
+        let (mut last, mut changes, before) = (usize::MAX, 0, batch.len());
         while let Some((winner, _)) = tournament.winner() {
             let lane = &mut lanes[winner];
-            lane.deliver(tournament.winning_until(), descs, batch);
+            if *alternates {
+                lane.deliver_one(descs, batch);
+            } else {
+                lane.deliver(tournament.winning_until(), descs, batch);
+            }
             tournament.advance(lane.peek(common));
+            (last, changes) = (winner, changes + usize::from(winner != last));
             if batch.is_full() {
+                *alternates = changes * SHORTEST_RUN > batch.len() - before;
                 return;
             }
         }

@@ -5,6 +5,9 @@ use crate::{Damage, DamageKind, Storage, stream::Block};
 
 /// Large enough that system calls cost little, and small enough to stay in the cache until it is decoded.
 const CHUNK_SIZE: usize = 64 << 10;
+/// What the chunks of many CPUs take together, unless each would be smaller than [`MIN_CHUNK_SIZE`].
+const ALL_CHUNKS_SIZE: usize = 4 << 20;
+const MIN_CHUNK_SIZE: usize = 16 << 10;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the file ends before its pages do")]
@@ -16,6 +19,7 @@ pub struct StoredPages {
     storage: Storage,
     offset: u64,
     len: u64,
+    page_size: usize,
     chunk_size: u64,
 }
 
@@ -25,7 +29,14 @@ impl StoredPages {
         let chunk_size = CHUNK_SIZE.next_multiple_of(layout.page_size()) as u64;
         // One byte past the end is enough to notice the cut.
         let len = len.min(storage.len().saturating_sub(offset).saturating_add(1));
-        Self { storage, offset, len, chunk_size }
+        Self { storage, offset, len, page_size: layout.page_size(), chunk_size }
+    }
+
+    /// The same pages as those of one of `cpus` that are merged. Many read less at a time, to take less memory.
+    #[must_use]
+    pub fn among(self, cpus: usize) -> Self {
+        let share = (ALL_CHUNKS_SIZE / cpus.max(1)).clamp(MIN_CHUNK_SIZE, CHUNK_SIZE);
+        Self { chunk_size: share.next_multiple_of(self.page_size) as u64, ..self }
     }
 }
 

@@ -38,6 +38,8 @@ pub(super) fn locate(page: Page<'_>, start: usize, pages: &CpuPages, records: &m
 fn walk<const BIG: bool>(page: Page<'_>, page_start: u32, records: &mut Vec<Located>) -> Result<(), Error> {
     let (mut found, order) = (core::mem::take(records), if BIG { ByteOrder::Big } else { ByteOrder::Little });
     found.clear();
+    // A record has a header and an id, in a word each.
+    found.reserve(page.used_len() / 8);
     let mut outcome = Ok(());
     for record in page.records() {
         let located = record.and_then(|record| {
@@ -46,7 +48,9 @@ fn walk<const BIG: bool>(page: Page<'_>, page_start: u32, records: &mut Vec<Loca
             Ok(Located { timestamp: record.timestamp, start, end: start + record.payload.len() as u32, id })
         });
         match located {
-            Ok(located) => found.push(located),
+            // Knowing that it need not grow, the compiler keeps the vector in registers.
+            Ok(located) if found.len() < found.capacity() => found.push(located),
+            Ok(_) => break,
             Err(error) => {
                 outcome = Err(error);
                 break;

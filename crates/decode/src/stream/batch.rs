@@ -54,7 +54,7 @@ struct Entry {
     sample_start: u32,
     sample_len: u16,
     has_timestamp: bool,
-    has_cpu: bool,
+    /// [`NONE`] where it is unknown, as in the kernel.
     cpu: u32,
     desc: u32,
     block: u32,
@@ -67,8 +67,7 @@ impl Entry {
         Self {
             timestamp: timestamp.unwrap_or(0),
             has_timestamp: timestamp.is_some(),
-            cpu: cpu.unwrap_or(0),
-            has_cpu: cpu.is_some(),
+            cpu: cpu.unwrap_or(NONE),
             payload: [payload.start, payload.end],
             sample_start: 0,
             sample_len: 0,
@@ -76,6 +75,13 @@ impl Entry {
             block,
             task: NONE,
         }
+    }
+
+    /// The sample at `place`, with this entry's descriptor, block and task.
+    #[inline(always)]
+    fn at(self, SamplePlace { timestamp, cpu, body, payload }: SamplePlace) -> Self {
+        let (sample_start, sample_len) = (body.start, body.end.wrapping_sub(body.start) as u16);
+        Self { sample_start, sample_len, task: self.task, ..Self::new(timestamp, cpu, self.desc, self.block, payload) }
     }
 }
 
@@ -95,7 +101,7 @@ pub struct Batch {
     descs: Vec<EventDesc>,
     /// For each descriptor id, where in `descs` it was last put.
     desc_slots: Vec<u32>,
-    /// The same for each kernel id of the input that `id_owner` stands for, so that ftrace records need no check.
+    /// The same for each id of the [`DescsById`] that `id_owner` stands for, whose records then need no check.
     id_slots: Vec<u32>,
     id_owner: Option<Arc<()>>,
     blocks: Vec<Arc<Filled>>,
@@ -170,6 +176,13 @@ impl Batch {
         self.event_of(self.entries.get(index)?)
     }
 
+    /// The index of the first item from `start` on that is no event, or else the number of items.
+    #[doc(hidden)]
+    pub fn events_end(&self, start: usize) -> usize {
+        let entries = if self.gaps.is_empty() { &[] } else { self.entries.get(start..).unwrap_or_default() };
+        entries.iter().position(|entry| entry.desc == NONE).map_or(self.len(), |count| start + count)
+    }
+
     /// The items, in order.
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = Item<'_>> {
@@ -216,61 +229,113 @@ impl Batch {
         (self.room.max(1) as usize).div_ceil(Self::MIN_WEIGHT)
     }
 
-    /// Appends consecutive records of one page.
-    #[inline]
-    pub(crate) fn push_run(&mut self, run: &[Located], descs: &mut DescsById, block: &mut SharedBlock, cpu: u32) {
-        let (Some(first), Some(last)) = (run.first(), run.last()) else { return };
+    /// Appends the first of a page's `records`, and those after it up to the time `until`. Says how many.
+    #[inline(always)]
+    pub(crate) fn push_run(
+        &mut self,
+        records: &[Located],
+        until: u64,
+        descs: &mut DescsById,
+        block: &mut SharedBlock,
+        cpu: u32,
+    ) -> usize {
+        let Some(first) = records.first() else { return 0 };
+        let common = Entry::new(Some(0), Some(cpu), NONE, hold(&mut self.blocks, &block.filled, &mut block.slot), 0..0);
+        let (fitting, until) = (&records[..records.len().min(self.vacancies())], until.max(first.timestamp));
+        let due = fitting.iter().take_while(move |record| record.timestamp <= until);
+        let count = self.push_by_id(
+            descs,
+            due.map(move |&Located { timestamp, start, end, id }| {
+                (id, Entry { timestamp, payload: [start, end], ..common })
+            }),
+        );
+        self.weigh(count, records[..count].last().map_or(0, |last| last.end.saturating_sub(first.start)));
+        count
+    }
+
+    /// Appends samples that lie in `block` in this order and were taken while `task` ran, until the batch is full. Each
+    /// comes with its id in `descs`. Says how many.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn push_samples(
+        &mut self,
+        descs: &mut DescsById,
+        block: &mut SharedBlock,
+        task: Option<&mut SharedTask>,
+        samples: impl Iterator<Item = (u16, SamplePlace)> + Clone,
+    ) -> usize {
+        let (common, before) = (self.sample_of(block, task), self.entries.len());
+        let count =
+            self.push_by_id(descs, samples.take(self.vacancies()).map(move |(id, place)| (id, common.at(place))));
+        let span = self.entries.get(before).zip(self.entries.last());
+        self.weigh(
+            count,
+            span.map_or(0, |(first, last)| last.sample_start.abs_diff(first.sample_start) + u32::from(last.sample_len)),
+        );
+        count
+    }
+
+    /// Appends at most [`vacancies`](Self::vacancies) entries, each with the descriptor that has its id in `descs`.
+    #[inline(always)]
+    fn push_by_id(&mut self, descs: &mut DescsById, run: impl Iterator<Item = (u16, Entry)> + Clone) -> usize {
         if !self.id_owner.as_ref().is_some_and(|owner| Arc::ptr_eq(owner, descs.identity())) {
             self.id_owner = Some(descs.identity().clone());
             self.id_slots.clear();
         }
-        let weight = (last.end.saturating_sub(first.start) as usize).max(run.len() * Self::MIN_WEIGHT);
-        self.room = self.room.wrapping_sub_unsigned(weight);
-        let common = Entry::new(Some(0), Some(cpu), NONE, hold(&mut self.blocks, &block.filled, &mut block.slot), 0..0);
-
-        let (before, slots, mut all_held) = (self.entries.len(), self.id_slots.as_slice(), true);
-        self.entries.extend(run.iter().map(|record| {
-            let desc = slots.get(usize::from(record.id)).copied().unwrap_or(NONE);
-            all_held &= desc != NONE;
-            Entry { timestamp: record.timestamp, payload: [record.start, record.end], desc, ..common }
-        }));
-        if !all_held {
-            self.hold_descs_of(run, before, descs);
+        self.entries.reserve(self.vacancies());
+        let (mut entries, slots) = (core::mem::take(&mut self.entries), self.id_slots.as_slice());
+        let (before, mut all_slots) = (entries.len(), 0);
+        for (id, entry) in run.clone() {
+            // Knowing that it need not grow, the compiler keeps the vector in registers.
+            if entries.len() == entries.capacity() {
+                break;
+            }
+            let desc = slots.get(usize::from(id)).copied().unwrap_or(NONE);
+            entries.push(Entry { desc, ..entry });
+            all_slots |= desc;
         }
+        self.entries = entries;
+        if all_slots == NONE {
+            self.hold_descs_of(run.map(|(id, _)| id), before, descs);
+        }
+        self.entries.len() - before
     }
 
-    /// Gives the entries of `run`, which start at `first_entry`, their descriptors.
+    /// Takes `count` items that spread over `bytes` off the room.
+    #[inline(always)]
+    fn weigh(&mut self, count: usize, bytes: u32) {
+        self.room = self.room.wrapping_sub_unsigned((bytes as usize).max(count * Self::MIN_WEIGHT));
+    }
+
+    /// Gives the entries from `first_entry` on the descriptors that have `ids`.
     #[cold]
-    fn hold_descs_of(&mut self, run: &[Located], first_entry: usize, descs: &mut DescsById) {
-        for (record, entry) in run.iter().zip(first_entry..) {
-            let (id, slot) = (usize::from(record.id), self.hold_desc(descs.get(record.id)));
+    fn hold_descs_of(&mut self, ids: impl Iterator<Item = u16>, first_entry: usize, descs: &mut DescsById) {
+        for (id, entry) in ids.zip(first_entry..self.entries.len()) {
+            let (id, slot) = (usize::from(id), self.hold_desc(descs.get(id)));
             self.id_slots.resize(self.id_slots.len().max(id + 1), NONE);
             (self.id_slots[id], self.entries[entry].desc) = (slot, slot);
         }
     }
 
-    /// Appends perf samples that lie in `block` and were taken while `task` ran, until the batch is full. Says how many.
-    #[inline(always)]
-    pub fn push_samples<'d>(
+    /// Appends a perf sample that lies in `block` and was taken while `task` ran.
+    pub fn push_sample(
         &mut self,
+        desc: &EventDesc,
         block: &mut SharedBlock,
         task: Option<&mut SharedTask>,
-        samples: impl Iterator<Item = (&'d EventDesc, SamplePlace)>,
-    ) -> usize {
+        place: SamplePlace,
+    ) {
+        let bytes = place.body.len().max(place.payload.len());
+        let entry = Entry { desc: self.hold_desc(desc), ..self.sample_of(block, task).at(place) };
+        self.push(bytes, entry);
+    }
+
+    /// What the samples of `task` in `block` have in common.
+    #[inline(always)]
+    fn sample_of(&mut self, block: &mut SharedBlock, task: Option<&mut SharedTask>) -> Entry {
         let block = hold(&mut self.blocks, &block.filled, &mut block.slot);
         let task = task.map_or(NONE, |task| hold(&mut self.tasks, &task.task, &mut task.slot));
-        let (before, vacancies, mut bytes) = (self.entries.len(), self.vacancies(), 0);
-        let Self { entries, descs, desc_slots, .. } = self;
-        entries.extend(samples.take(vacancies).map(|(desc, place)| {
-            let entry =
-                Entry::new(place.timestamp, place.cpu, hold_desc(descs, desc_slots, desc), block, place.payload);
-            let sample_len = place.body.end.wrapping_sub(place.body.start) as u16;
-            bytes += usize::from(sample_len);
-            Entry { sample_start: place.body.start, sample_len, task, ..entry }
-        }));
-        let count = self.entries.len() - before;
-        self.room = self.room.wrapping_sub_unsigned(bytes.max(count * Self::MIN_WEIGHT));
-        count
+        Entry { task, ..Entry::new(None, None, NONE, block, 0..0) }
     }
 
     /// Appends the items at `range` of `other`, without copying their bytes. This is how streams are merged.
@@ -312,7 +377,19 @@ impl Batch {
 
     #[inline(always)]
     fn hold_desc(&mut self, desc: &EventDesc) -> u32 {
-        hold_desc(&mut self.descs, &mut self.desc_slots, desc)
+        match self.desc_slots.get(desc.id().index()) {
+            Some(&slot) if self.descs.get(slot as usize) == Some(desc) => slot,
+            _ => self.add_desc(desc),
+        }
+    }
+
+    #[cold]
+    fn add_desc(&mut self, desc: &EventDesc) -> u32 {
+        let (id, slot) = (desc.id().index(), self.descs.len() as u32);
+        self.desc_slots.resize(self.desc_slots.len().max(id + 1), NONE);
+        self.desc_slots[id] = slot;
+        self.descs.push(desc.clone());
+        slot
     }
 
     #[inline(always)]
@@ -330,13 +407,13 @@ impl Batch {
     fn event_of(&self, entry: &Entry) -> Option<Event<'_>> {
         let desc = self.descs.get(entry.desc as usize)?;
         let Filled { block, buffer } = &**self.blocks.get(entry.block as usize)?;
-        let sample_start = entry.sample_start as usize;
+        let (block, sample_start) = (block.with_spare(), entry.sample_start as usize);
         Some(Event {
             desc,
             buffer,
             payload: block.get(entry.payload[0] as usize..entry.payload[1] as usize).unwrap_or_default(),
             timestamp: entry.has_timestamp.then_some(entry.timestamp),
-            cpu: entry.has_cpu.then_some(entry.cpu),
+            cpu: Some(entry.cpu).filter(|&cpu| cpu != NONE),
             sample: block.get(sample_start..sample_start + usize::from(entry.sample_len)).unwrap_or_default(),
             task: self.tasks.get(entry.task as usize).map(|task| &**task),
         })
@@ -348,24 +425,6 @@ impl Default for Batch {
     fn default() -> Self {
         Self::with_capacity(256)
     }
-}
-
-/// The index of `desc` in `descs`, where it is added unless `slots` has it by its id.
-#[inline(always)]
-fn hold_desc(descs: &mut Vec<EventDesc>, slots: &mut Vec<u32>, desc: &EventDesc) -> u32 {
-    match slots.get(desc.id().index()) {
-        Some(&slot) if descs.get(slot as usize) == Some(desc) => slot,
-        _ => add_desc(descs, slots, desc),
-    }
-}
-
-#[cold]
-fn add_desc(descs: &mut Vec<EventDesc>, slots: &mut Vec<u32>, desc: &EventDesc) -> u32 {
-    let (id, slot) = (desc.id().index(), descs.len() as u32);
-    slots.resize(slots.len().max(id + 1), NONE);
-    slots[id] = slot;
-    descs.push(desc.clone());
-    slot
 }
 
 /// The index of `value` in `held`, where it is added unless it is already at `slot`.

@@ -33,6 +33,12 @@ impl Block {
         }
         self.len = len;
     }
+
+    /// The bytes, and whatever lies after them.
+    #[inline(always)]
+    pub(super) fn with_spare(&self) -> &[u8] {
+        self.memory.as_bytes()
+    }
 }
 
 impl Deref for Block {

@@ -1,13 +1,12 @@
 //! Choosing the earliest of many sorted streams.
 
 use alloc::vec::Vec;
-use core::hint::select_unpredictable;
 
-/// A stream's next time in the high half and its number in the low, so that ties go to the lower number.
+/// A stream's next time, and in the 32 bits below that its number, so that ties go to the lower number.
 type Key = u128;
 
-/// Set in the low half of the key of a stream that has ended, whose time is the greatest.
-const ENDED: u64 = 1 << 63;
+/// Set in the number of a stream that has ended, whose time is the greatest.
+const ENDED: u32 = 1 << 31;
 
 /// A tree of losers over the next times of several streams. Advancing costs one comparison per level and no branch on
 /// its outcome, which matters because CPUs interleave unpredictably.
@@ -44,20 +43,20 @@ impl Tournament {
     #[inline]
     pub fn winner(&self) -> Option<(usize, u64)> {
         let key = *self.nodes.first()?;
-        (key as u64 & ENDED == 0).then_some((key as usize, (key >> 64) as u64))
+        (key as u32 & ENDED == 0).then_some((key as u32 as usize, (key >> 32) as u64))
     }
 
     /// The latest time with which the earliest stream would still be the earliest.
     #[inline]
     pub fn winning_until(&self) -> u64 {
         let Some(&winner) = self.nodes.first() else { return u64::MAX };
-        let (mut node, mut second) = ((self.nodes.len() + winner as u32 as usize) / 2, Key::MAX);
+        let (mut node, mut second) = ((self.nodes.len() + winner as u32 as usize) / 2, key(None, u32::MAX));
         while node != 0 {
-            second = second.min(self.nodes[node]);
+            second = ordered(second, self.nodes[node]).0;
             node /= 2;
         }
         // A tie goes to the lower number.
-        ((second >> 64) as u64).saturating_sub(u64::from((second as u64) < winner as u64))
+        ((second >> 32) as u64).saturating_sub(u64::from((second as u32) < winner as u32))
     }
 
     /// Gives the earliest stream its next time, or with `None` ends it.
@@ -68,18 +67,26 @@ impl Tournament {
         let mut rising = key(time, stream);
         let mut node = (self.nodes.len() + stream as usize) / 2;
         while node != 0 {
-            let loser = self.nodes[node];
-            (rising, self.nodes[node]) = select_unpredictable(loser < rising, (loser, rising), (rising, loser));
+            (rising, self.nodes[node]) = ordered(rising, self.nodes[node]);
             node /= 2;
         }
         self.nodes[0] = rising;
     }
 }
 
+/// The lesser and the greater, by a mask on each half. Any plainer form, `select_unpredictable` too, compiles to a branch.
+#[inline(always)]
+fn ordered(a: Key, b: Key) -> (Key, Key) {
+    let mask = (b.wrapping_sub(a) as i128 >> 127) as u64;
+    let half = |shift: u32| Key::from(((a ^ b) >> shift) as u64 & mask) << shift;
+    let change = half(64) | half(0);
+    (a ^ change, b ^ change)
+}
+
 #[inline]
 fn key(time: Option<u64>, stream: u32) -> Key {
     let (time, ended) = time.map_or((u64::MAX, ENDED), |time| (time, 0));
-    Key::from(time) << 64 | Key::from(ended | u64::from(stream))
+    Key::from(time) << 32 | Key::from(ended | stream)
 }
 
 #[cfg(test)]

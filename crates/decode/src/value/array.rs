@@ -46,7 +46,7 @@ impl<'a> Array<'a> {
     #[inline]
     pub fn len(&self) -> usize {
         match self.0 {
-            Elements::Integers { bytes, int, .. } => bytes.len() / int.size(),
+            Elements::Integers { bytes, int, .. } => bytes.len() >> int.size().trailing_zeros(),
             Elements::Texts { count, .. } => count.into(),
             Elements::Described(array) => array.len(),
         }

@@ -13,27 +13,36 @@ pub use options::{JsonKey, UnknownJsonKey};
 
 use crate::{Render, wall::WallWriter};
 use event_header::Schemas;
-use line::{Line, Room};
+use line::{Lines, Room};
 use options::Options;
 use std::fmt::Display;
 use task::Tasks;
 use template::{Body, Template};
-use tracemill_decode::{Buffer, DescTable, Event, Item, Loss, Value, emit};
+use tracemill_decode::emit::{self, EIGHT_DIGITS, Fragment};
+use tracemill_decode::{Buffer, DescTable, Event, Item, Loss, Value, stream::Batch};
 use tracemill_print_fmt::Printer;
 
 /// Renders JSON lines. A key whose value is unknown is left out. A field that cannot be read is `null`, and the key
 /// `error` then says why.
 #[derive(Clone, Debug, Default)]
 pub struct JsonLines {
+    objects: Objects,
+    room: Room,
+}
+
+/// The options, and the text that was prepared with them.
+#[derive(Clone, Debug, Default)]
+struct Objects {
     options: Options,
     wall: Option<WallWriter>,
     printer: Option<Printer>,
     /// The kernel's text for the current event, before it is escaped.
     text: Vec<u8>,
+    /// The latest time without its last eight digits, and the text up to those.
+    time: Option<(u64, Fragment)>,
     templates: DescTable<Template>,
     schemas: Schemas,
     tasks: Tasks,
-    room: Room,
 }
 
 impl JsonLines {
@@ -44,14 +53,16 @@ impl JsonLines {
 
     /// Adds the key `wall`, in RFC 3339, where the input relates its clock to wall time.
     #[must_use]
-    pub fn wall_time(self, on: bool) -> Self {
-        Self { wall: on.then(WallWriter::default), ..self }
+    pub fn wall_time(mut self, on: bool) -> Self {
+        self.objects.wall = on.then(WallWriter::default);
+        self
     }
 
     /// Adds the key `text`: what the kernel prints after the event's name.
     #[must_use]
-    pub fn text(self, printer: Printer) -> Self {
-        Self { printer: Some(printer), ..self }
+    pub fn text(mut self, printer: Printer) -> Self {
+        self.objects.printer = Some(printer);
+        self
     }
 
     /// Adds the key `source`: the index of the item's input among those that are merged.
@@ -86,106 +97,122 @@ impl JsonLines {
 
     /// Changes the options, and forgets the text that was prepared with the old ones.
     fn with(self, change: impl FnOnce(&mut Options)) -> Self {
-        let Self { mut options, wall, printer, .. } = self;
+        let Objects { mut options, wall, printer, .. } = self.objects;
         change(&mut options);
-        Self { options, wall, printer, ..Self::default() }
-    }
-
-    fn event(&mut self, event: &Event<'_>, out: &mut Vec<u8>) {
-        let (options, mut fault) = (&self.options, Fault::default());
-        let template = self.templates.get_or_insert_with(event.desc(), || Template::new(event.desc(), options));
-        let mut line = Line::new(&mut self.room, out);
-        place(event.buffer(), event.timestamp(), event.cpu(), options, self.wall.as_mut(), &mut line);
-        line.piece(self.tasks.text(event, options));
-        if template.shows_sample {
-            sample::write(event, options, &mut fault, line.out());
-        }
-        if template.body != Body::EventHeader || !self.schemas.write(event, options, &mut fault, line.out()) {
-            template.write(event, &mut fault, &mut line);
-            if template.body != Body::Fields {
-                line.bytes(b",\"raw\":");
-                value::quoted(line.out(), |out| emit::hex_bytes(event.payload(), out));
-            }
-        }
-        if options.common_fields {
-            template.write_common(event, &mut fault, line.out());
-        }
-        if let Some(printer) = &mut self.printer {
-            self.text.clear();
-            printer.write(event, &mut self.text);
-            line.bytes(b",\"text\":");
-            value::string(&self.text, line.out());
-        }
-        if let Some(message) = fault.0 {
-            line.bytes(b",\"error\":");
-            value::string(message.as_bytes(), line.out());
-        }
-        line.bytes(b"}\n");
-        line.finish();
-    }
-
-    #[inline(never)]
-    fn loss(&mut self, loss: &Loss, out: &mut Vec<u8>) {
-        let mut line = Line::new(&mut self.room, out);
-        place(&loss.buffer, loss.timestamp, loss.cpu, &self.options, self.wall.as_mut(), &mut line);
-        let out = line.out();
-        value::member(b"\"since\":", loss.since, self.options.int64_as_strings, out);
-        out.extend_from_slice(b"\"lost\":");
-        value::write(loss.count.map_or(Value::Null, Value::Uint), false, out);
-        out.extend_from_slice(b"}\n");
+        Self { objects: Objects { options, wall, printer, ..Objects::default() }, ..self }
     }
 }
 
 impl Render for JsonLines {
-    #[inline]
     fn render(&mut self, item: &Item<'_>, out: &mut Vec<u8>) {
-        match item {
-            Item::Event(event) => self.event(event, out),
-            Item::Loss(loss) => self.loss(loss, out),
+        let mut lines = Lines::new(&mut self.room, out);
+        self.objects.tasks.forget_addresses();
+        self.objects.item(item, &mut lines);
+        lines.out();
+    }
+
+    fn render_batch(&mut self, batch: &Batch, out: &mut Vec<u8>) {
+        let mut lines = Lines::new(&mut self.room, out);
+        self.objects.tasks.forget_addresses();
+        for item in (0..batch.len()).map_while(|index| batch.get(index)) {
+            self.objects.item(&item, &mut lines);
+        }
+        lines.out();
+    }
+}
+
+impl Objects {
+    #[inline(always)]
+    fn item(&mut self, item: &Item<'_>, lines: &mut Lines<'_>) {
+        match *item {
+            Item::Event(event) => self.event(event, lines),
+            Item::Loss(loss) => {
+                self.open(&loss.buffer, loss.timestamp, lines);
+                write_loss(loss, &self.options, lines.out());
+            }
             _ => {}
+        }
+    }
+
+    #[inline(always)]
+    fn event(&mut self, event: Event<'_>, lines: &mut Lines<'_>) {
+        self.open(event.buffer(), event.timestamp(), lines);
+        let (options, mut fault) = (&self.options, Fault::default());
+        let template = self.templates.get_or_insert_with(event.desc(), || Template::new(event.desc(), options));
+        self.tasks.write(&event, options, lines);
+        if template.shows_sample {
+            sample::write(&event, options, &mut fault, lines.out());
+        }
+        if template.body != Body::EventHeader || !self.schemas.write(&event, options, &mut fault, lines.out()) {
+            template.write(&event, &mut fault, lines);
+            if template.body != Body::Fields {
+                lines.bytes(b",\"raw\":");
+                value::quoted(lines.out(), |out| emit::hex_bytes(event.payload(), out));
+            }
+        }
+        if options.common_fields {
+            template.write_common(&event, &mut fault, lines.out());
+        }
+        if let Some(printer) = &mut self.printer {
+            self.text.clear();
+            printer.write(&event, &mut self.text);
+            lines.bytes(b",\"text\":");
+            value::string(&self.text, lines.out());
+        }
+        if let Some(message) = fault.0 {
+            lines.bytes(b",\"error\":");
+            value::string(message.as_bytes(), lines.out());
+        }
+        lines.bytes(b"}\n");
+    }
+
+    /// Opens the object with the keys that say when, and in which buffer.
+    #[inline(always)]
+    fn open(&mut self, buffer: &Buffer, timestamp: Option<u64>, lines: &mut Lines<'_>) {
+        match (self.options.keep(JsonKey::Ts, timestamp), &self.time) {
+            (Some(timestamp), Some((high, text))) if timestamp / EIGHT_DIGITS == *high => {
+                lines.fragment(text);
+                lines.eight_digits(timestamp);
+                lines.bytes(b",");
+            }
+            (Some(timestamp), _) => self.new_time(timestamp, lines.out()),
+            (None, _) => lines.bytes(b"{"),
+        }
+        if let (Some(wall), Some(timestamp)) = (&mut self.wall, timestamp) {
+            let out = lines.out();
+            let start = out.len();
+            out.extend_from_slice(b"\"wall\":\"");
+            if wall.write(buffer.clock(), timestamp, out) { out.extend_from_slice(b"\",") } else { out.truncate(start) }
+        }
+        if self.options.source {
+            lines.bytes(b"\"source\":");
+            lines.unsigned(buffer.session().input() as u64);
+            lines.bytes(b",");
+        }
+        if let Some(instance) = self.options.keep(JsonKey::Instance, buffer.instance()) {
+            lines.bytes(b"\"instance\":");
+            value::string(instance.as_bytes(), lines.out());
+            lines.bytes(b",");
+        }
+    }
+
+    #[inline(never)]
+    fn new_time(&mut self, timestamp: u64, out: &mut Vec<u8>) {
+        let (start, is_quoted) = (out.len(), self.options.int64_as_strings);
+        value::member(b"{\"ts\":", Some(timestamp), is_quoted, out);
+        if timestamp >= EIGHT_DIGITS && !is_quoted {
+            self.time = Some((timestamp / EIGHT_DIGITS, Fragment::new(&out[start..out.len() - b"12345678,".len()])));
         }
     }
 }
 
-/// Opens the object with the keys that say when and where.
-#[inline(always)]
-fn place(
-    buffer: &Buffer,
-    timestamp: Option<u64>,
-    cpu: Option<u32>,
-    options: &Options,
-    wall: Option<&mut WallWriter>,
-    line: &mut Line<'_>,
-) {
-    match options.keep(JsonKey::Ts, timestamp) {
-        None => line.bytes(b"{"),
-        timestamp if options.int64_as_strings => value::member(b"{\"ts\":", timestamp, true, line.out()),
-        Some(timestamp) => number(b"{\"ts\":", timestamp, line),
-    }
-    if let (Some(wall), Some(timestamp)) = (wall, timestamp) {
-        let out = line.out();
-        let start = out.len();
-        out.extend_from_slice(b"\"wall\":\"");
-        if wall.write(buffer.clock(), timestamp, out) { out.extend_from_slice(b"\",") } else { out.truncate(start) }
-    }
-    if options.source {
-        number(b"\"source\":", buffer.session().input() as u64, line);
-    }
-    if let Some(instance) = options.keep(JsonKey::Instance, buffer.instance()) {
-        line.bytes(b"\"instance\":");
-        value::string(instance.as_bytes(), line.out());
-        line.bytes(b",");
-    }
-    if let Some(cpu) = options.keep(JsonKey::Cpu, cpu) {
-        number(b"\"cpu\":", cpu.into(), line);
-    }
-}
-
-#[inline(always)]
-fn number<const N: usize>(key: &[u8; N], value: u64, line: &mut Line<'_>) {
-    line.bytes(key);
-    line.unsigned(value);
-    line.bytes(b",");
+#[inline(never)]
+fn write_loss(loss: &Loss, options: &Options, out: &mut Vec<u8>) {
+    value::member(b"\"cpu\":", options.keep(JsonKey::Cpu, loss.cpu).map(u64::from), false, out);
+    value::member(b"\"since\":", loss.since, options.int64_as_strings, out);
+    out.extend_from_slice(b"\"lost\":");
+    value::write(loss.count.map_or(Value::Null, Value::Uint), false, out);
+    out.extend_from_slice(b"}\n");
 }
 
 /// The first thing that is wrong with an event.

@@ -1,55 +1,115 @@
-//! The keys `tid`, `pid` and `comm`.
+//! The keys `cpu`, `tid`, `pid` and `comm`.
 
-use super::{JsonKey, line::Piece, options::Options, value};
-use tracemill_decode::Event;
+use super::{JsonKey, line::Lines, options::Options, value};
+use crate::comm;
+use tracemill_decode::{Event, emit::Fragment};
+use tracemill_session::Task;
 
-const SLOTS: usize = 256;
+const SLOTS: usize = 1024;
 
-/// The text of the tasks that were seen last. A few tasks make most of a trace's events.
-#[derive(Clone, Debug)]
-pub(super) struct Tasks(Box<[Slot; SLOTS]>);
-
-/// By default this is a task of which nothing is known, whose text is rightly empty.
+/// The text of the tasks that were seen last on each CPU. A few tasks make most of a trace's events.
 #[derive(Clone, Debug, Default)]
-struct Slot {
-    tid: Option<u32>,
-    pid: Option<u32>,
-    has_comm: bool,
-    comm: Vec<u8>,
-    text: Piece<64>,
+pub(super) struct Tasks {
+    slots: Vec<(Key, Fragment<80>)>,
+    /// The address of the last event's task, its CPU, and their slot.
+    last: Option<(usize, Option<u32>, usize)>,
+    /// Where the text of a slot is put together.
+    text: Vec<u8>,
 }
 
-impl Default for Tasks {
-    fn default() -> Self {
-        Self(Box::new(std::array::from_fn(|_| Slot::default())))
+#[derive(Clone, Copy, Debug)]
+struct Running<'a> {
+    cpu: Option<u32>,
+    tid: Option<u32>,
+    pid: Option<u32>,
+    comm: Option<&'a [u8]>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Key {
+    /// The CPU, the task and its thread group, with a number of more than 32 bits for one that is unknown.
+    numbers: [u64; 3],
+    comm: [u64; 3],
+}
+
+impl<'a> Running<'a> {
+    fn of(event: &Event<'a>) -> Self {
+        Self { cpu: event.cpu(), tid: event.tid(), pid: event.pid(), comm: event.comm().map(|comm| comm.as_bytes()) }
+    }
+
+    #[inline(always)]
+    fn key(&self) -> Option<Key> {
+        let numbers = [self.cpu, self.tid, self.pid].map(|number| number.map_or(u64::MAX, u64::from));
+        Some(Key { numbers, comm: comm::key(self.comm)? })
+    }
+
+    fn write(&self, options: &Options, out: &mut Vec<u8>) {
+        value::member(b"\"cpu\":", options.keep(JsonKey::Cpu, self.cpu).map(u64::from), false, out);
+        value::member(b"\"tid\":", options.keep(JsonKey::Tid, self.tid).map(u64::from), false, out);
+        value::member(b"\"pid\":", options.keep(JsonKey::Pid, self.pid).map(u64::from), false, out);
+        if let Some(comm) = options.keep(JsonKey::Comm, self.comm) {
+            out.extend_from_slice(b"\"comm\":");
+            value::string(comm, out);
+            out.push(b',');
+        }
+    }
+}
+
+impl Key {
+    /// The key of an event of which nothing is known, whose text is empty.
+    const UNKNOWN: Self = Self { numbers: [u64::MAX; 3], comm: [u64::MAX; 3] };
+
+    #[inline(always)]
+    fn index(&self) -> usize {
+        let [cpu, tid, _] = self.numbers;
+        tid.wrapping_add(cpu.wrapping_mul(167)) as usize % SLOTS
+    }
+
+    /// Comparing word by word keeps the key in registers.
+    #[inline(always)]
+    fn is(&self, other: &Self) -> bool {
+        (0..3).fold(0, |all, word| all | self.numbers[word] ^ other.numbers[word] | self.comm[word] ^ other.comm[word])
+            == 0
     }
 }
 
 impl Tasks {
+    /// Notes that tasks may have been freed since the last event, so that an address no longer stands for one.
+    pub(super) fn forget_addresses(&mut self) {
+        self.last = None;
+    }
+
     #[inline(always)]
-    pub(super) fn text(&mut self, event: &Event<'_>, options: &Options) -> &Piece<64> {
-        let (tid, pid, comm) = (event.tid(), event.pid(), event.comm().map(|comm| comm.as_bytes()));
-        let slot = &mut self.0[tid.unwrap_or(0) as usize % SLOTS];
-        if (slot.tid, slot.pid, slot.has_comm.then_some(slot.comm.as_slice())) != (tid, pid, comm) {
-            slot.fill(tid, pid, comm, options);
+    pub(super) fn write(&mut self, event: &Event<'_>, options: &Options, lines: &mut Lines<'_>) {
+        let task = event.task();
+        let last = self.last.filter(|&(address, cpu, _)| Some(address) == task.map(address_of) && cpu == event.cpu());
+        match last.map(|last| last.2).or_else(|| self.find(event, task, options)).and_then(|slot| self.slots.get(slot))
+        {
+            Some((_, text)) => lines.fragment(text),
+            None => Running::of(event).write(options, lines.out()),
         }
-        &slot.text
+    }
+
+    /// The slot for `event`, which is filled if need be. `None` if its name is too long for one.
+    #[inline(never)]
+    fn find(&mut self, event: &Event<'_>, task: Option<&Task>, options: &Options) -> Option<usize> {
+        // Only a perf sample can know more than its named task does.
+        let task = task.filter(|task| task.comm().is_some() && (task.pid().is_some() || event.desc().attr().is_none()));
+        let of_task =
+            |task| Running { cpu: event.cpu(), tid: Some(Task::tid(task)), pid: task.pid(), comm: task.comm() };
+        let running = task.map_or_else(|| Running::of(event), of_task);
+        let key = running.key()?;
+        if !self.slots.get(key.index()).is_some_and(|slot| slot.0.is(&key)) {
+            self.text.clear();
+            running.write(options, &mut self.text);
+            self.slots.resize(SLOTS, (Key::UNKNOWN, Fragment::new(b"")));
+            self.slots[key.index()] = (key, Fragment::new(&self.text));
+        }
+        self.last = task.map(|task| (address_of(task), event.cpu(), key.index()));
+        Some(key.index())
     }
 }
 
-impl Slot {
-    #[inline(never)]
-    fn fill(&mut self, tid: Option<u32>, pid: Option<u32>, comm: Option<&[u8]>, options: &Options) {
-        (self.tid, self.pid, self.has_comm) = (tid, pid, comm.is_some());
-        comm.unwrap_or_default().clone_into(&mut self.comm);
-        self.text.rewrite(|out| {
-            value::member(b"\"tid\":", options.keep(JsonKey::Tid, tid).map(u64::from), false, out);
-            value::member(b"\"pid\":", options.keep(JsonKey::Pid, pid).map(u64::from), false, out);
-            if let Some(comm) = options.keep(JsonKey::Comm, comm) {
-                out.extend_from_slice(b"\"comm\":");
-                value::string(comm, out);
-                out.push(b',');
-            }
-        });
-    }
+fn address_of(task: &Task) -> usize {
+    std::ptr::from_ref(task).addr()
 }

@@ -1,15 +1,15 @@
 //! The text that all events of one descriptor share, and how each of their fields is read.
 
-use super::line::{Line, Piece, Room};
+use super::line::Lines;
 use super::{Fault, keys::keys, options::Options, sample, value};
 use tracefs_format::{Field, Format, Location, Shape};
-use tracemill_decode::{ByteOrder, Event, EventDesc};
+use tracemill_decode::{ByteOrder, Event, EventDesc, IntegerField, emit::Fragment};
 
 #[derive(Clone, Debug)]
 pub(super) struct Template {
     pub(super) body: Body,
     pub(super) shows_sample: bool,
-    name: Piece<48>,
+    name: Fragment<48>,
     fields: Object,
     common: Option<Object>,
 }
@@ -37,7 +37,7 @@ impl Template {
         Self {
             body,
             shows_sample: sample::has_keys(desc),
-            name: Piece::new(&name),
+            name: Fragment::new(&name),
             fields: Object::new(",\"fields\":{", desc.format().map_or(&[], Format::fields), options),
             common: desc.format().map(|format| Object::new(",\"common\":{", format.common_fields(), options)),
         }
@@ -45,19 +45,21 @@ impl Template {
 
     /// Appends the keys `event` and `fields`.
     #[inline(always)]
-    pub(super) fn write(&self, event: &Event<'_>, fault: &mut Fault, line: &mut Line<'_>) {
-        line.piece(&self.name);
-        self.fields.write(event, fault, line);
+    pub(super) fn write(&self, event: &Event<'_>, fault: &mut Fault, lines: &mut Lines<'_>) {
+        lines.fragment(&self.name);
+        self.fields.write(event, fault, lines);
     }
 
     /// Appends the key `common`.
     #[inline(never)]
     pub(super) fn write_common(&self, event: &Event<'_>, fault: &mut Fault, out: &mut Vec<u8>) {
         if let Some(common) = &self.common {
-            let mut room = Room::default();
-            let mut line = Line::new(&mut room, out);
-            common.write(event, fault, &mut line);
-            line.finish();
+            out.extend_from_slice(if common.members.is_empty() { common.opening.as_bytes() } else { b"" });
+            for member in &common.members {
+                member.key.append_to(out);
+                member.write_value(event, fault, out);
+            }
+            out.push(b'}');
         }
     }
 }
@@ -71,7 +73,7 @@ struct Object {
 
 #[derive(Clone, Debug)]
 struct Member {
-    key: Piece<32>,
+    key: Fragment<32>,
     field: Field,
     shortcut: Shortcut,
     quoted: bool,
@@ -80,12 +82,12 @@ struct Member {
 /// The types that most fields have, which are written without going through a `Value`.
 #[derive(Clone, Copy, Debug)]
 enum Shortcut {
-    I32,
-    U32,
-    I64,
     U64,
-    U16,
-    U8,
+    I32,
+    Integer(IntegerField),
+    Pointer(IntegerField),
+    /// A fixed array of `u64`, such as the arguments of a system call.
+    Words,
     /// A `char[16]`.
     TaskName,
     None,
@@ -100,18 +102,18 @@ impl Object {
     }
 
     #[inline(always)]
-    fn write(&self, event: &Event<'_>, fault: &mut Fault, line: &mut Line<'_>) {
+    fn write(&self, event: &Event<'_>, fault: &mut Fault, lines: &mut Lines<'_>) {
         if self.members.is_empty() {
-            line.out().extend_from_slice(self.opening.as_bytes());
+            lines.out().extend_from_slice(self.opening.as_bytes());
         }
         let (payload, order) = (event.payload(), event.session().byte_order());
         for member in &self.members {
-            line.piece(&member.key);
-            if member.write_directly(payload, order, line).is_none() {
-                member.write_value(event, fault, line.out());
+            lines.fragment(&member.key);
+            if member.write_directly(payload, order, lines).is_none() {
+                member.write_value(event, fault, lines.out());
             }
         }
-        line.bytes(b"}");
+        lines.bytes(b"}");
     }
 }
 
@@ -119,38 +121,44 @@ impl Member {
     fn new(key: &[u8], field: &Field, options: &Options) -> Self {
         let is_64_bits = matches!(field.shape(), Shape::Int(int) | Shape::Array(int) if int.size() == 8);
         let quoted = options.int64_as_strings && is_64_bits;
-        let shortcut = match (field.location(), field.shape()) {
-            (Location::Fixed, Shape::Int(int)) if !quoted => match (int.size(), int.is_signed()) {
-                (4, true) => Shortcut::I32,
-                (4, false) => Shortcut::U32,
-                (8, true) => Shortcut::I64,
-                (8, false) => Shortcut::U64,
-                (2, false) => Shortcut::U16,
-                (1, false) => Shortcut::U8,
-                _ => Shortcut::None,
-            },
-            (Location::Fixed, Shape::Text) if field.size() == 16 => Shortcut::TaskName,
+        let shortcut = match (field.location(), field.shape(), IntegerField::of(field)) {
+            _ if quoted => Shortcut::None,
+            (_, Shape::Pointer, Some(pointer)) => Shortcut::Pointer(pointer),
+            (_, Shape::Int(int), _) if (int.size(), int.is_signed()) == (8, false) => Shortcut::U64,
+            (_, Shape::Int(int), _) if (int.size(), int.is_signed()) == (4, true) => Shortcut::I32,
+            (.., Some(integer)) => Shortcut::Integer(integer),
+            (Location::Fixed, Shape::Array(int), _) if (int.size(), int.is_signed()) == (8, false) => Shortcut::Words,
+            (Location::Fixed, Shape::Text, _) if field.size() == 16 => Shortcut::TaskName,
             _ => Shortcut::None,
         };
-        Self { key: Piece::new(key), field: field.clone(), shortcut, quoted }
+        Self { key: Fragment::new(key), field: field.clone(), shortcut, quoted }
     }
 
     /// Appends the value by the member's shortcut. `None` says that nothing was appended.
     #[inline(always)]
-    fn write_directly(&self, payload: &[u8], order: ByteOrder, line: &mut Line<'_>) -> Option<()> {
-        let offset = self.field.offset();
-        let bytes = |size: usize| payload.get(offset..offset.checked_add(size)?);
-        let magnitude = match self.shortcut {
-            Shortcut::I32 => sign(order.read::<i32>(bytes(4)?, 0)?.into(), line),
-            Shortcut::U32 => order.read::<u32>(bytes(4)?, 0)?.into(),
-            Shortcut::I64 => sign(order.read(bytes(8)?, 0)?, line),
-            Shortcut::U64 => order.read(bytes(8)?, 0)?,
-            Shortcut::U16 => order.read::<u16>(bytes(2)?, 0)?.into(),
-            Shortcut::U8 => order.read::<u8>(bytes(1)?, 0)?.into(),
-            Shortcut::TaskName => return line.plain_name(bytes(16)?.first_chunk()?).then_some(()),
+    fn write_directly(&self, payload: &[u8], order: ByteOrder, lines: &mut Lines<'_>) -> Option<()> {
+        match self.shortcut {
+            Shortcut::U64 => lines.unsigned(order.read(payload, self.field.offset())?),
+            Shortcut::I32 => lines.integer(order.read::<i32>(payload, self.field.offset())? as u64, true),
+            Shortcut::Integer(field) => lines.integer(field.read(payload, order)?, field.int().is_signed()),
+            Shortcut::Pointer(field) => {
+                let address = field.read(payload, order)?;
+                lines.bytes(b"\"0x");
+                lines.hex(address);
+                lines.bytes(b"\"");
+            }
+            Shortcut::Words => {
+                let words = payload.get(self.field.offset()..)?.get(..self.field.size())?.as_chunks::<8>().0;
+                let mut separator = words.first().map(|_| b"[")?;
+                for word in words {
+                    lines.bytes(std::mem::replace(&mut separator, b","));
+                    lines.unsigned(order.read(word, 0).unwrap_or(0));
+                }
+                lines.bytes(b"]");
+            }
+            Shortcut::TaskName => lines.plain_name(payload.get(self.field.offset()..)?.first_chunk()?).then_some(())?,
             Shortcut::None => return None,
-        };
-        line.unsigned(magnitude);
+        }
         Some(())
     }
 
@@ -164,14 +172,4 @@ impl Member {
             }
         }
     }
-}
-
-/// Appends the sign of `value`, if it has one, and returns the rest.
-#[inline(always)]
-fn sign(value: i64, line: &mut Line<'_>) -> u64 {
-    if value >= 0 {
-        return value as u64;
-    }
-    line.bytes(b"-");
-    value.unsigned_abs()
 }

@@ -3,9 +3,9 @@
 use super::column::{Column, Columns};
 use super::described;
 use super::leaf::Scalar;
-use crate::integer::IntegerField;
 use perf_abi::SampleType;
 use tracefs_format::{Field, Format, IntType, Shape};
+use tracemill_decode::IntegerField;
 use tracemill_decode::{Buffer, Event, Loss, Text, Value};
 use tracemill_session::ClockId;
 
@@ -74,7 +74,7 @@ impl Rows {
             _ => {
                 let mut columns = Columns::default();
                 own.iter().for_each(|field| columns.add(field.name(), field_column(field)));
-                (columns, Some(own.iter().map(|field| (field.clone(), IntegerField::new(field))).collect()))
+                (columns, Some(own.iter().map(|field| (field.clone(), IntegerField::of(field))).collect()))
             }
         };
         let sampled = |what| desc.attr().is_some_and(|attr| attr.sample_type.contains(what));
@@ -122,7 +122,7 @@ impl Rows {
         let (payload, order) = (event.payload(), event.session().byte_order());
         for (column, (field, integer)) in columns.iter_mut().zip(fields) {
             size += match integer {
-                Some(integer) => column.push_integer(integer.bits(payload, order)),
+                Some(integer) => column.push_integer(integer.read(payload, order)),
                 None => column.push(event.value(field).as_ref().ok()),
             };
         }

@@ -1,8 +1,8 @@
 //! Any event as a `GenericFtraceEvent`: a name, and fields that are integers or strings.
 
 use super::wire::{self, Template};
-use crate::integer::IntegerField;
 use tracefs_format::{Field, Format};
+use tracemill_decode::IntegerField;
 use tracemill_decode::emit::Fragment;
 use tracemill_decode::{Event, Fields, Value};
 
@@ -35,8 +35,8 @@ pub(super) enum FieldPlan {
 
 impl FieldPlan {
     fn new(field: &Field) -> Self {
-        let integer = IntegerField::new(field).and_then(|integer| {
-            let value = if integer.is_signed { INT_VALUE } else { UINT_VALUE };
+        let integer = IntegerField::of(field).and_then(|integer| {
+            let value = if integer.int().is_signed() { INT_VALUE } else { UINT_VALUE };
             Some(Self::Integer(integer, Template::new(FIELD, &encoded(FIELD_NAME, field.name()), value)?))
         });
         integer.unwrap_or_else(|| Self::Other(field.clone()))
@@ -75,7 +75,7 @@ fn write_fields(fields: &[FieldPlan], event: &Event<'_>, out: &mut Vec<u8>) {
     for field in fields {
         match field {
             FieldPlan::Integer(integer, template) => {
-                if let Some(bits) = integer.bits(payload, order) {
+                if let Some(bits) = integer.read(payload, order) {
                     template.append(bits, out);
                 }
             }

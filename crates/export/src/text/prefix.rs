@@ -1,5 +1,6 @@
 //! What precedes an event's name, as in `trace_print_context` of kernel/trace/trace_output.c.
 
+use crate::comm::{self, COMM_LEN};
 use crate::wall::WallWriter;
 use tracemill_decode::emit::{self, Fragment};
 use tracemill_decode::{Buffer, Clock, DescTable, Event, EventDesc};
@@ -8,8 +9,6 @@ use tracemill_decode::{Buffer, Clock, DescTable, Event, EventDesc};
 const CONTEXTS: usize = 1024;
 /// The room for one. A longer one, which only a task's name with escapes makes, is not remembered.
 const CONTEXT_LEN: usize = 48;
-/// `TASK_COMM_LEN`, and the width of the name's column.
-const COMM_LEN: usize = 16;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Prefix {
@@ -77,7 +76,7 @@ impl Key {
             let tid = session.byte_order().read(common, 4)?;
             (tid, session.tasks().get(tid).and_then(|task| task.comm()))
         };
-        let comm = name.map_or(Some([u64::MAX; 3]), digest)?;
+        let comm = comm::key(name)?;
         let status = u64::from(u16::from_le_bytes([common[2], common[3]]));
         let numbers = u64::from(tid) << 32 | status << 16 | u64::from(u16::try_from(event.cpu()?).ok()?);
         Some(Self { numbers, input: session.input(), comm })
@@ -95,17 +94,6 @@ impl Key {
         (self.numbers, self.input, self.comm[0], self.comm[1], self.comm[2])
             == (other.numbers, other.input, len, start, end)
     }
-}
-
-/// The length of a task's name, and its start and end, which between them cover it.
-#[inline(always)]
-fn digest(name: &[u8]) -> Option<[u64; 3]> {
-    let [start, end] = match (name.first_chunk().zip(name.last_chunk()), name.first_chunk().zip(name.last_chunk())) {
-        (Some((start, end)), _) => [start, end].map(|bytes| u64::from_ne_bytes(*bytes)),
-        (_, Some((start, end))) => [start, end].map(|bytes| u32::from_ne_bytes(*bytes).into()),
-        _ => [name.iter().fold(0, |bytes, &byte| bytes << 8 | u64::from(byte)), 0],
-    };
-    (name.len() <= COMM_LEN).then_some([name.len() as u64, start, end])
 }
 
 impl Prefix {
@@ -163,9 +151,8 @@ impl Prefix {
         } else {
             let microseconds = timestamp.saturating_add(500) / 1000;
             self.seconds(microseconds / 1_000_000, out);
-            let fraction = (microseconds % 1_000_000) as usize;
-            let [high, low] = [fraction / 1000, fraction % 1000].map(|part| u64::from(THREE_DIGITS[part]));
-            out.extend_from_slice(&(high | low << 24 | u64::from(u16::from_le_bytes(*b": ")) << 48).to_le_bytes());
+            let [_, _, a, b, c, d, e, f] = emit::eight_digits(microseconds);
+            out.extend_from_slice(&[a, b, c, d, e, f, b':', b' ']);
         }
     }
 
@@ -193,16 +180,6 @@ impl Prefix {
         self.second = Some((seconds, Fragment::new(&out[start..])));
     }
 }
-
-/// The digits of each number below 1000, the first in the lowest byte.
-static THREE_DIGITS: [u32; 1000] = {
-    let (mut table, mut number) = ([0; 1000], 0);
-    while number < 1000 {
-        table[number as usize] = 0x30_3030 | (number / 100) | (number / 10 % 10) << 8 | (number % 10) << 16;
-        number += 1;
-    }
-    table
-};
 
 fn write_context(event: &Event<'_>, out: &mut Vec<u8>) {
     let comm = event.comm().map_or(&b"<...>"[..], |comm| comm.as_bytes());

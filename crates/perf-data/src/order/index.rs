@@ -2,7 +2,7 @@
 //!
 //! It takes the place of rounds where there are none or they are huge, and lets a seek pass over segments.
 
-use super::scan::{Pending, SEGMENT_SIZE, Scanner, Segment};
+use super::scan::{SEGMENT_SIZE, Scanner, Segment};
 use super::watermark::MARGIN;
 use crate::layouts::Layouts;
 use crate::stream::{Part, Reader};
@@ -39,10 +39,10 @@ impl Index {
                 let start = reader.position();
                 scanner.scan(&mut reader, &mut segment);
                 let mut due = u64::MAX;
-                for &Pending { time, attr, .. } in &segment.pending {
-                    due = due.min(time);
-                    if reader.layouts().shapes.get(usize::from(attr)).is_some_and(|shape| shape.has_time) {
-                        (first, last) = (first.min(time), last.max(time));
+                for pending in &segment.pending {
+                    due = due.min(pending.time);
+                    if pending.is_timed_sample() {
+                        (first, last) = (first.min(pending.time), last.max(pending.time));
                     }
                 }
                 let is_only_samples = segment.asides.is_empty() && !segment.is_last;

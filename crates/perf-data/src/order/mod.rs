@@ -7,6 +7,8 @@
 //! ```
 
 mod index;
+mod pending;
+mod run;
 mod scan;
 mod schedule;
 mod sorter;

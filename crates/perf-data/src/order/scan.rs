@@ -1,77 +1,30 @@
 //! Going through a segment of records once, while they are in the cache, for all that ordering needs.
 
+use super::pending::Pending;
+use super::run::{CPUS, Run};
 use super::tasks::{self, UNKNOWN};
 use super::watermark::Rounds;
 use crate::layouts::Layouts;
 use crate::limits::MAX_COMM_LEN;
 use crate::stream::{READABLE_PAST_END, RawRecord, Reader, Step};
 use crate::{AttrEntry, ErrorKind};
-use perf_abi::{Record, RecordHeader, RecordType, SampleId, SampleLayout};
+use perf_abi::{Record, RecordHeader, RecordType, SampleId};
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::time::Duration;
 use tracemill_decode::Damage;
-use tracemill_decode::stream::{Block, SamplePlace};
+use tracemill_decode::stream::Block;
 use tracemill_session::{ByteOrder, Task};
-use zerocopy::{BigEndian, LittleEndian, U16, U32, U64};
+use zerocopy::{BigEndian, LittleEndian};
 
 /// A segment is the records that start within this many bytes. With its last record it stays below `1 << OFFSET_BITS`.
 pub(super) const SEGMENT_SIZE: usize = 124 << 10;
-pub(super) const OFFSET_BITS: u32 = 18;
 
 /// Enough for the rest of nearly any segment's last record.
 const READ_PAST_SEGMENT: usize = 2048;
 /// How long a segment waits for more of a pipe.
 const PATIENCE: Duration = Duration::from_millis(25);
-/// The most CPUs that Linux supports.
-const CPUS: usize = 8192;
 /// In a `LOST_SAMPLES` record: the samples were dropped on purpose, by a filter.
 const MISC_FILTERED: u16 = 1 << 15;
-
-/// A sample that waits for its turn, or with the attr [`Pending::ASIDE`] something else that does.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Pending {
-    pub(super) time: u64,
-    /// A [`tasks::key`], or the key of the [`Aside`].
-    pub(super) task: u64,
-    pub(super) cpu: u32,
-    /// The block's slot above [`OFFSET_BITS`], and below them where in the block the record starts.
-    pub(super) place: u32,
-    pub(super) attr: u16,
-    pub(super) size: u16,
-    /// Counted from the start of the record.
-    pub(super) payload_start: u16,
-    pub(super) payload_end: u16,
-}
-
-impl Pending {
-    pub(super) const ASIDE: u16 = u16::MAX;
-
-    pub(super) fn aside(time: u64, key: u64) -> Self {
-        Self { time, task: key, cpu: UNKNOWN, place: 0, attr: Self::ASIDE, size: 0, payload_start: 0, payload_end: 0 }
-    }
-
-    /// Where in its block the sample lies, without its header.
-    #[inline]
-    pub(super) fn body(&self) -> Range<u32> {
-        self.in_block(RecordHeader::SIZE as u16)..self.in_block(self.size)
-    }
-
-    #[inline]
-    pub(super) fn sample_place(&self, has_time: bool) -> SamplePlace {
-        SamplePlace {
-            timestamp: has_time.then_some(self.time),
-            cpu: Some(self.cpu).filter(|&cpu| cpu != UNKNOWN),
-            body: self.body(),
-            payload: self.in_block(self.payload_start)..self.in_block(self.payload_end),
-        }
-    }
-
-    #[inline]
-    fn in_block(&self, offset: u16) -> u32 {
-        self.place % (1 << OFFSET_BITS) + u32::from(offset)
-    }
-}
 
 /// What has a place among the samples without being one.
 #[derive(Debug)]
@@ -211,63 +164,29 @@ impl Scanner {
     ) -> usize {
         let len = padded.len().saturating_sub(READABLE_PAST_END);
         let (stop, base) = (room.min(len), segment.base + segment.len as u32);
-        let mut pending = std::mem::take(&mut segment.pending);
-        let (mut position, mut greatest, mut rounds, before) = (0, 0, 0, pending.len());
-        while position < stop
-            && let Some(head) = padded.get(position..).and_then(<[u8]>::first_chunk::<READABLE_PAST_END>)
-        {
-            let (kind, size) = (U32::<O>::from_bytes(field(head, 0)).get(), U16::<O>::from_bytes(field(head, 6)).get());
-            let end = position + usize::from(size);
-            if end > len {
-                break;
-            }
-            if RecordType(kind) != RecordType::SAMPLE {
-                if RecordType(kind) != RecordType::FINISHED_ROUND || usize::from(size) != RecordHeader::SIZE {
-                    break;
+        let (mut position, mut rounds, before) = (0, 0, segment.pending.len());
+        while position < stop {
+            let (rest, place) = (&padded[position..], base + position as u32);
+            let run = Run { padded: rest, room: stop - position, place, layouts, last_on_cpu: &mut self.last_on_cpu };
+            let (taken, greatest) = run.take::<O>(&mut segment.pending);
+            self.see(greatest, segment);
+            position += taken;
+            let next = padded.get(position..len).filter(|_| position < stop);
+            match next.and_then(|next| RecordHeader::parse(next, layouts.order)) {
+                Some(RecordHeader { kind: RecordType::FINISHED_ROUND, size: 8, .. }) => {
+                    self.rounds.end_round();
+                    (rounds, position) = (rounds + 1, position + RecordHeader::SIZE);
                 }
-                self.see(std::mem::take(&mut greatest), segment);
-                self.rounds.end_round();
-                (rounds, position) = (rounds + 1, end);
-                continue;
+                _ if taken == 0 => break,
+                _ => {}
             }
-            let word = |offset| U64::<O>::from_bytes(field(head, offset)).get();
-            let half_word = |offset| U32::<O>::from_bytes(field(head, offset)).get();
-            let attr = layouts.id_offset.map_or(0, |offset| layouts.attr_of_id(word(offset)));
-            let Some(shape) = layouts.shapes.get(attr) else { break };
-            let payload = if shape.size_without_payload + u64::from(half_word(shape.payload_size)) == size.into() {
-                shape.size_without_payload as u16..size
-            } else {
-                let record = padded.get(position..end).filter(|_| shape.has_time);
-                let Some(payload) = record.and_then(|record| payload_if_exact(layouts.layouts.get(attr)?, record))
-                else {
-                    break;
-                };
-                payload
-            };
-            // The pid comes first in either byte order.
-            let task = word(shape.task).rotate_left(if O::ORDER == zerocopy::Order::BigEndian { 32 } else { 0 });
-            let (time, cpu) = (word(shape.time), half_word(shape.cpu) | shape.no_cpu);
-            (greatest, self.last_on_cpu[cpu as usize % CPUS]) = (greatest.max(time), time);
-            pending.push(Pending {
-                time,
-                task: task | shape.no_task,
-                cpu,
-                place: base + position as u32,
-                attr: attr as u16,
-                size,
-                payload_start: payload.start,
-                payload_end: payload.end,
-            });
-            position = end;
         }
-        self.see(greatest, segment);
         self.count(RecordType::FINISHED_ROUND, rounds);
-        if let Some(last) = pending[before..].last() {
+        if let Some(last) = segment.pending[before..].last() {
             self.last_time = last.time;
-            self.count(RecordType::SAMPLE, (pending.len() - before) as u64);
+            self.count(RecordType::SAMPLE, (segment.pending.len() - before) as u64);
             segment.keep(&padded[..position]);
         }
-        segment.pending = pending;
         position
     }
 
@@ -306,7 +225,7 @@ impl Scanner {
                     task: tasks::key(sample.pid().unwrap_or(UNKNOWN), sample.tid().unwrap_or(UNKNOWN)),
                     cpu,
                     place: segment.base + segment.len as u32,
-                    attr: raw.attr_index().unwrap_or_default() as u16,
+                    attr: raw.attr_index().unwrap_or_default() as u16 | sample.time().map_or(Pending::UNTIMED, |_| 0),
                     size,
                     payload_start: (RecordHeader::SIZE + payload.start) as u16,
                     payload_end: (RecordHeader::SIZE + payload.end) as u16,
@@ -364,18 +283,4 @@ impl Scanner {
             *self.records.entry(kind).or_default() += count;
         }
     }
-}
-
-#[inline(always)]
-fn field<const N: usize>(head: &[u8; READABLE_PAST_END], offset: u8) -> [u8; N] {
-    head[offset.into()..].first_chunk().copied().unwrap_or([0; N])
-}
-
-/// Where in `record` the payload lies, if the sample's fields take exactly its size.
-#[inline(never)]
-fn payload_if_exact(layout: &SampleLayout, record: &[u8]) -> Option<Range<u16>> {
-    let sample = layout.sample(record.get(RecordHeader::SIZE..)?).ok()?;
-    let Range { start, end } = sample.raw_range().ok()?.unwrap_or_default();
-    let is_exact = sample.fields_len().ok()? == sample.body().len();
-    is_exact.then_some((RecordHeader::SIZE + start) as u16..(RecordHeader::SIZE + end) as u16)
 }

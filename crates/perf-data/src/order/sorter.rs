@@ -10,7 +10,7 @@
 //!                                        pile 2   3
 //! ```
 
-use super::scan::Pending;
+use super::pending::Pending;
 use std::collections::VecDeque;
 use std::mem;
 use tracemill_decode::stream::Tournament;

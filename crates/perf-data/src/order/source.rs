@@ -1,10 +1,11 @@
 //! A recording as a stream of items.
 
 use super::index::Index;
-use super::scan::{Aside, Pending, Scanner, Segment};
+use super::pending::Pending;
+use super::scan::{Aside, Scanner, Segment};
 use super::schedule::Schedule;
 use super::watermark::MARGIN;
-use super::window::{Described, Window};
+use super::window::Window;
 use crate::layouts::Layouts;
 use crate::limits::MAX_WINDOW_SIZE;
 use crate::stream::Part;
@@ -13,6 +14,7 @@ use perf_abi::AttrFlags;
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::sync::{Arc, OnceLock};
+use tracemill_decode::pages::DescsById;
 use tracemill_decode::stream::{Batch, Counts, NotSeekable, Source};
 use tracemill_decode::{Buffer, Context, Damage, DamageKind, EventDesc, FormatSet, Loss};
 
@@ -24,8 +26,8 @@ pub struct OrderedSource {
     parts: Vec<Part>,
     layouts: Arc<Layouts>,
     buffers: [Arc<Buffer>; 1],
-    descs: Vec<EventDesc>,
-    described: Vec<Described>,
+    /// By the index of their attr.
+    descs: DescsById,
     formats: FormatSet,
     context: Context,
     by_time: bool,
@@ -77,8 +79,8 @@ impl OrderedSource {
     pub(crate) fn new(file: &PerfData, buffer: Buffer, context: &Context, by_time: bool) -> Self {
         let mut formats = file.formats().clone();
         context.complete_formats(&mut formats);
-        let descs: Vec<_> =
-            file.attrs().iter().map(|entry| entry.describe(&formats, file.byte_order(), context)).collect();
+        let mut descs = DescsById::new(&FormatSet::new(), context);
+        file.attrs().iter().for_each(|entry| descs.push(entry.describe(&formats, file.byte_order(), context)));
         let opening_damage: Vec<_> =
             file.damage().iter().map(|damage| located(damage.clone(), None, &buffer)).collect();
         let is_backward = file.attrs().iter().any(|entry| entry.attr.flags.contains(AttrFlags::WRITE_BACKWARD));
@@ -88,7 +90,6 @@ impl OrderedSource {
             parts: file.parts.clone(),
             layouts: file.layouts.clone(),
             buffers: [buffer],
-            described: descs.iter().map(Described::from).collect(),
             descs,
             formats,
             context: context.clone(),
@@ -122,10 +123,8 @@ impl OrderedSource {
 
         for entry in segment.new_attrs.drain(..) {
             pass.attr_count += 1;
-            if pass.attr_count > self.descs.len() {
-                let desc = entry.describe(&self.formats, self.layouts.order, &self.context);
-                self.described.push(Described::from(&desc));
-                self.descs.push(desc);
+            if pass.attr_count > self.descs.all().len() {
+                self.descs.push(entry.describe(&self.formats, self.layouts.order, &self.context));
             }
         }
         let locate = |damage| located(damage, schedule.file_name(), &self.buffers[0]);
@@ -139,11 +138,11 @@ impl OrderedSource {
             pass.cuts.push(cut);
         }
         if segment.latest < pass.wanted_from {
-            segment.pending.retain(|pending| pending.attr == Pending::ASIDE);
+            segment.pending.retain(Pending::is_aside);
         }
 
         let late = window.late();
-        window.add(segment, &self.described);
+        window.add(segment);
         if pass.has_overflowed && late == 0 && window.late() != 0 {
             let cause =
                 ErrorKind::limit("samples are out of order, because the memory to sort them", MAX_WINDOW_SIZE as u64);
@@ -175,7 +174,7 @@ fn located(mut damage: Damage, file: Option<&str>, buffer: &Buffer) -> Damage {
 
 impl Source for OrderedSource {
     fn descs(&self) -> &[EventDesc] {
-        &self.descs
+        self.descs.all()
     }
 
     fn buffers(&self) -> &[Arc<Buffer>] {
@@ -186,7 +185,7 @@ impl Source for OrderedSource {
         let len_before = batch.len();
         loop {
             self.pass.faults.drain(..).for_each(|fault| batch.push_damage(fault));
-            self.pass.window.deliver(&self.described, batch);
+            self.pass.window.deliver(&mut self.descs, batch);
             if batch.is_full() {
                 return;
             } else if self.pass.schedule.is_done() {
@@ -234,6 +233,6 @@ impl Source for OrderedSource {
 
 impl fmt::Debug for OrderedSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("OrderedSource").field("descs", &self.descs).finish_non_exhaustive()
+        f.debug_struct("OrderedSource").field("descs", &self.descs.all()).finish_non_exhaustive()
     }
 }

@@ -1,6 +1,7 @@
 //! The samples that were read and not yet delivered.
 
-use super::scan::{Aside, OFFSET_BITS, Pending, SEGMENT_SIZE, Segment};
+use super::pending::{OFFSET_BITS, Pending};
+use super::scan::{Aside, SEGMENT_SIZE, Segment};
 use super::sorter::Sorter;
 use super::tasks::{self, TaskTracker, UNKNOWN};
 use crate::limits::MAX_WINDOW_SIZE;
@@ -9,6 +10,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 use std::sync::Arc;
+use tracemill_decode::pages::DescsById;
 use tracemill_decode::stream::{Batch, Block, BlockPool, SharedBlock};
 use tracemill_decode::{Buffer, Event, EventDesc, Loss};
 
@@ -100,7 +102,7 @@ impl Window {
     }
 
     /// Takes over what is in `segment`.
-    pub(super) fn add(&mut self, segment: &mut Segment, descs: &[Described]) {
+    pub(super) fn add(&mut self, segment: &mut Segment) {
         if segment.pending.is_empty() {
             return;
         }
@@ -108,9 +110,8 @@ impl Window {
             self.sorter.extend_unsorted(&segment.pending);
             self.delivered = self.delivered.max(Some(segment.latest));
         } else if Some(self.sorter.extend(&mut segment.pending)) < self.delivered {
-            let has_time = |pending: &&Pending| descs.get(usize::from(pending.attr)).is_some_and(|desc| desc.has_time);
-            self.late +=
-                segment.pending.iter().filter(has_time).filter(|it| Some(it.time) < self.delivered).count() as u64;
+            let is_late = |it: &&Pending| it.is_timed_sample() && Some(it.time) < self.delivered;
+            self.late += segment.pending.iter().filter(is_late).count() as u64;
         }
         let block = segment.block.take().unwrap_or_default();
         let size =
@@ -133,7 +134,7 @@ impl Window {
 
     /// Moves what is due to `batch`, until it is full.
     #[inline(never)]
-    pub(super) fn deliver(&mut self, descs: &[Described], batch: &mut Batch) {
+    pub(super) fn deliver(&mut self, descs: &mut DescsById, batch: &mut Batch) {
         if self.limit.is_none() {
             return;
         }
@@ -141,32 +142,21 @@ impl Window {
         while !batch.is_full()
             && let Some((due @ &[first, ..], until)) = self.sorter.due()
         {
-            let (Some(Described { desc, .. }), Some(block)) =
-                (descs.get(usize::from(first.attr)), self.blocks.get_mut((first.place >> OFFSET_BITS) as usize))
-            else {
+            let Some(block) = self.blocks.get_mut((first.place >> OFFSET_BITS) as usize) else {
                 last = Some(first.time);
                 self.sorter.consume(1);
                 self.deliver_aside(first.task, batch);
                 continue;
             };
             // Samples go in runs that share a block and a task. Only the payload tells whose an exiting task's are.
-            let is_alike = |it: &Pending| {
-                it.time <= until
-                    && it.task == first.task
-                    && (it.place ^ first.place) >> OFFSET_BITS == 0
-                    && it.attr != Pending::ASIDE
+            let due = if tasks::is_exiting(first.task) { &due[..1] } else { due };
+            let is_alike = move |it: &&Pending| {
+                it.time <= until && it.task == first.task && (it.place ^ first.place) >> OFFSET_BITS == 0
             };
-            let len = if tasks::is_exiting(first.task) {
-                1
-            } else {
-                due.iter().position(|it| !is_alike(it)).unwrap_or(due.len())
-            };
-            let task = self.tasks.running(first.task, || common_pid(desc, &self.buffer, block, first.body()));
-            let samples = due[..len].iter().map(|pending| {
-                let Described { desc, has_time } = &descs[usize::from(pending.attr)];
-                (desc, pending.sample_place(*has_time))
-            });
-            let count = batch.push_samples(block, task, samples);
+            let exiting = || common_pid(descs.all().get(usize::from(first.attr()))?, &self.buffer, block, first.body());
+            let task = self.tasks.running(first.task, exiting);
+            let samples = due.iter().take_while(is_alike).map(|pending| (pending.attr(), pending.sample_place()));
+            let count = batch.push_samples(descs, block, task, samples);
             last = due[..count].last().map(|pending| pending.time);
             self.sorter.consume(count);
         }
@@ -187,20 +177,6 @@ impl Window {
             Some(Aside::Damage(damage)) => batch.push_damage(damage),
             None => {}
         }
-    }
-}
-
-/// What delivering needs to know of an attr.
-#[derive(Clone, Debug)]
-pub(super) struct Described {
-    desc: EventDesc,
-    has_time: bool,
-}
-
-impl From<&EventDesc> for Described {
-    fn from(desc: &EventDesc) -> Self {
-        let has_time = desc.attr().is_some_and(|attr| attr.sample_type.contains(perf_abi::SampleType::TIME));
-        Self { desc: desc.clone(), has_time }
     }
 }
 

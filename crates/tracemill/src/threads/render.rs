@@ -9,7 +9,7 @@ use tracemill_decode::stream::Batch;
 use tracemill_export::Render;
 
 /// Large enough that handing a batch to another thread costs little for each event.
-const SHARED_BATCH: usize = 4096;
+const SHARED_BATCH: usize = 2048;
 /// Small enough that the events and their text stay in the cache.
 const OWN_BATCH: usize = 512;
 /// More workers than this only wait for the thread that merges.
@@ -28,7 +28,7 @@ impl Job {
 
     fn render(&mut self, renderer: &mut impl Render) {
         self.text.clear();
-        self.batch.iter().for_each(|item| renderer.render(&item, &mut self.text));
+        renderer.render_batch(&self.batch, &mut self.text);
     }
 
     fn write(&self, out: &mut impl Write) -> io::Result<()> {

@@ -1,0 +1,109 @@
+//! The loop that nearly every sample of a recording goes through.
+
+use super::pending::Pending;
+use crate::layouts::{Layouts, Shape};
+use crate::stream::READABLE_PAST_END;
+use perf_abi::{RecordHeader, RecordType, SampleLayout};
+use std::ops::Range;
+use zerocopy::{U16, U32, U64};
+
+/// The most CPUs that Linux supports.
+pub(super) const CPUS: usize = 8192;
+
+/// The start of a record, and whatever follows it.
+type Head = [u8; READABLE_PAST_END];
+
+/// Consecutive samples that have a time and are beyond doubt.
+pub(super) struct Run<'a> {
+    /// The bytes from the first sample on, and [`READABLE_PAST_END`] that mean nothing.
+    pub(super) padded: &'a [u8],
+    /// How many of them a sample may start in.
+    pub(super) room: usize,
+    /// The [`Pending::place`] of the first.
+    pub(super) place: u32,
+    pub(super) layouts: &'a Layouts,
+    pub(super) last_on_cpu: &'a mut [u64; CPUS],
+}
+
+impl Run<'_> {
+    /// Appends the samples to `pending`, or the first of them. Gives their length in bytes, and their greatest time.
+    #[inline(always)]
+    pub(super) fn take<O: zerocopy::ByteOrder>(self, pending: &mut Vec<Pending>) -> (usize, u64) {
+        let layouts = self.layouts;
+        pending.reserve(64);
+        match layouts.shared_shape {
+            Some((id_offset, shape)) => self.take_where::<O>(pending, |head, record| {
+                let attr = layouts.attr_of_near_id(U64::<O>::from_bytes(field(head, id_offset)).get())?;
+                Some((attr, shape, final_payload::<O>(head, record, &shape)?))
+            }),
+            None => self.take_where::<O>(pending, |head, record| {
+                let id = |offset| U64::<O>::from_bytes(field(head, offset)).get();
+                let attr = layouts.id_offset.map_or(0, |offset| layouts.attr_of_id(id(offset)));
+                let shape = layouts.shapes.get(attr).filter(|shape| shape.has_time)?;
+                let payload = final_payload::<O>(head, record, shape);
+                Some((attr as u16, *shape, payload.or_else(|| payload_if_exact(layouts.layouts.get(attr)?, record))?))
+            }),
+        }
+    }
+
+    /// `check` gives a sample's attr, its shape and where its payload lies, unless it is in doubt.
+    #[inline(never)]
+    fn take_where<O: zerocopy::ByteOrder>(
+        self,
+        out: &mut Vec<Pending>,
+        check: impl Fn(&Head, &[u8]) -> Option<(u16, Shape, Range<u16>)>,
+    ) -> (usize, u64) {
+        let (mut pending, mut position, mut greatest) = (std::mem::take(out), 0, 0);
+        let bytes = &self.padded[..self.padded.len().saturating_sub(READABLE_PAST_END)];
+        // Knowing that it need not grow, the compiler keeps the vector in registers.
+        while position < self.room
+            && pending.len() < pending.capacity()
+            && let Some(head) = self.padded.get(position..).and_then(<[u8]>::first_chunk)
+            && RecordType(U32::<O>::from_bytes(field(head, 0)).get()) == RecordType::SAMPLE
+            && let size = U16::<O>::from_bytes(field(head, 6)).get()
+            && let Some(record) = bytes.get(position..position + usize::from(size))
+            && let Some((attr, shape, payload)) = check(head, record)
+        {
+            let word = |offset| U64::<O>::from_bytes(field(head, offset)).get();
+            // The pid comes first in either byte order.
+            let task = word(shape.task).rotate_left(if O::ORDER == zerocopy::Order::BigEndian { 32 } else { 0 });
+            let (time, cpu) = (word(shape.time), U32::<O>::from_bytes(field(head, shape.cpu)).get() | shape.no_cpu);
+            (greatest, self.last_on_cpu[cpu as usize % CPUS]) = (greatest.max(time), time);
+            let (task, place) = (task | shape.no_task, self.place + position as u32);
+            pending.push(Pending {
+                time,
+                task,
+                cpu,
+                place,
+                attr,
+                size,
+                payload_start: payload.start,
+                payload_end: payload.end,
+            });
+            position += usize::from(size);
+        }
+        *out = pending;
+        (position, greatest)
+    }
+}
+
+/// Where in `record` the payload lies, if it is the last field and ends with the record.
+#[inline(always)]
+fn final_payload<O: zerocopy::ByteOrder>(head: &Head, record: &[u8], shape: &Shape) -> Option<Range<u16>> {
+    let size = shape.size_without_payload + u64::from(U32::<O>::from_bytes(field(head, shape.payload_size)).get());
+    (size == record.len() as u64).then_some(shape.size_without_payload as u16..size as u16)
+}
+
+#[inline(always)]
+fn field<const N: usize>(head: &Head, offset: u8) -> [u8; N] {
+    head[offset.into()..].first_chunk().copied().unwrap_or([0; N])
+}
+
+/// Where in `record` the payload lies, if the sample's fields take exactly its size.
+#[inline(never)]
+fn payload_if_exact(layout: &SampleLayout, record: &[u8]) -> Option<Range<u16>> {
+    let sample = layout.sample(record.get(RecordHeader::SIZE..)?).ok()?;
+    let Range { start, end } = sample.raw_range().ok()?.unwrap_or_default();
+    let is_exact = sample.fields_len().ok()? == sample.body().len();
+    is_exact.then_some((RecordHeader::SIZE + start) as u16..(RecordHeader::SIZE + end) as u16)
+}
