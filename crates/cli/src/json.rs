@@ -1,6 +1,7 @@
 //! The arguments that shape JSON lines.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use tracemill::Trace;
 use tracemill::export::{JsonKey, JsonLines};
 
 #[derive(clap::Args)]
@@ -27,8 +28,9 @@ fn key_parser() -> impl TypedValueParser<Value = JsonKey> {
 }
 
 impl JsonArgs {
-    pub(crate) fn renderer(&self) -> JsonLines {
-        JsonLines::new()
+    pub(crate) fn renderer(&self, trace: &Trace) -> JsonLines {
+        trace
+            .json_lines()
             .omit(self.omit.iter().copied())
             .common_fields(self.common_fields)
             .field_tags(self.field_tags)

@@ -8,6 +8,7 @@ mod input;
 mod json;
 mod output;
 mod progress;
+#[cfg(unix)]
 mod record;
 mod report;
 mod stats;
@@ -72,6 +73,7 @@ enum Command {
     #[command(after_help = "Examples:
   tracemill record -e 'sched:*' -o trace.dat -- make
   tracemill record -e sched:sched_switch --duration 5 --json")]
+    #[cfg(unix)]
     Record(record::Args),
     /// Print the script that completes these commands in a shell
     #[command(after_help = "Examples:
@@ -90,6 +92,7 @@ fn main() -> ExitCode {
         Command::Info(args) => info::run(&args),
         Command::Formats(args) => formats::run(&args),
         Command::Convert(args) => convert::run(&args),
+        #[cfg(unix)]
         Command::Record(args) => record::run(&args),
         Command::Completions { shell } => print_completions(shell),
     })

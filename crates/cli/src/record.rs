@@ -92,7 +92,7 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Outcome> {
     let _workload = Workload::start(&args.command, &instance, stop)?;
     let out = io::stdout().lock();
     if args.json {
-        trace.render(args.json_args.renderer(), out)?;
+        trace.render(args.json_args.renderer(&trace), out)?;
     } else {
         trace.render(trace.text_lines().nanoseconds(args.ns), out)?;
     }

@@ -47,11 +47,11 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<Outcome> {
     }
     let mut is_damaged = false;
     if args.json {
-        let lines = args.json_args.renderer().wall_time(args.wall).source(trace.inputs().len() > 1);
+        let lines = args.json_args.renderer(&trace).wall_time(args.wall);
         trace.render(if args.text { lines.text(trace.printer()) } else { lines }, io::stdout().lock())?;
     } else {
         is_damaged = !print_latency_texts(&trace)?;
-        let lines = trace.text_lines().printer(trace.printer().raw(args.raw));
+        let lines = trace.text_lines().raw(args.raw);
         trace.render(lines.nanoseconds(args.ns).wall_time(args.wall), io::stdout().lock())?;
     }
     let outcome = Outcome::of(&trace);

@@ -14,6 +14,16 @@ pub enum Error {
     BadAttrSize(u32),
 }
 
+impl Error {
+    /// Where the bad field starts, counted from the start of the attr or of the record's body.
+    pub fn offset(&self) -> usize {
+        match self {
+            Self::Truncated(truncated) => truncated.offset,
+            Self::BadAttrSize(_) => size_of::<crate::EventType>(),
+        }
+    }
+}
+
 impl From<Truncated> for Error {
     fn from(truncated: Truncated) -> Self {
         Self::Truncated(truncated)

@@ -28,4 +28,5 @@ pub use error::CompileError;
 pub use helpers::Arguments;
 pub use printer::{Printer, check};
 pub use status::status;
+pub use symbol::write_symbol;
 pub use tracemill_decode as decode;

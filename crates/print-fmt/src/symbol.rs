@@ -24,6 +24,11 @@ pub(crate) enum Style {
     TracedOffset,
 }
 
+/// Appends the name of the kernel's `address`, as `%ps` prints it.
+pub fn write_symbol(address: u64, session: &Session, out: &mut Vec<u8>) {
+    write(address, Style::Name, session, out);
+}
+
 pub(crate) fn write(address: u64, style: Style, session: &Session, out: &mut Vec<u8>) {
     let is_traced = matches!(style, Style::Traced | Style::TracedOffset);
     if is_traced && address == 0 {

@@ -8,6 +8,7 @@ use hashbrown::HashMap;
 use std::collections::VecDeque;
 use std::ops::Range;
 use tracemill_decode::{Buffer, Event, EventDesc, Session, emit};
+use tracemill_print_fmt::write_symbol;
 
 /// The most lines that wait for a silent CPU. Its call then opens a block, which its return closes.
 const MAX_HELD_LINES: usize = 1 << 16;
@@ -147,7 +148,7 @@ impl CallGraph {
                 line.undecided = Some(text.len());
                 text.extend_from_slice(NO_DURATION);
                 indent(depth, text);
-                symbol(function, session, text);
+                write_symbol(function, session, text);
                 text.extend_from_slice(b"() {\n");
                 let line = self.first_held + self.held.len() as u64;
                 (cpu.depth, cpu.open) = (depth, Some(OpenCall { line, function, tid: event.tid(), timestamp }));
@@ -167,7 +168,7 @@ impl CallGraph {
                         duration(nanoseconds, text);
                         indent(depth, text);
                         text.extend_from_slice(b"} /* ");
-                        symbol(function, session, text);
+                        write_symbol(function, session, text);
                         text.extend_from_slice(b" */\n");
                         (text, timestamp)
                     }
@@ -271,18 +272,4 @@ fn duration(nanoseconds: u64, text: &mut Vec<u8>) {
 
 fn indent(depth: i64, text: &mut Vec<u8>) {
     text.resize(text.len() + 2 * depth.clamp(0, MAX_DEPTH) as usize, b' ');
-}
-
-/// As `%ps`.
-fn symbol(address: u64, session: &Session, text: &mut Vec<u8>) {
-    let Some(symbol) = session.symbols().resolve(address) else {
-        text.extend_from_slice(b"0x");
-        return emit::hex(address, 1, text);
-    };
-    emit::escaped(symbol.name, text);
-    if let Some(module) = symbol.module {
-        text.extend_from_slice(b" [");
-        emit::escaped(module, text);
-        text.push(b']');
-    }
 }

@@ -32,6 +32,12 @@ impl TextLines {
         Self { printer, ..self }
     }
 
+    /// Prints `name=value` for each field in place of the kernel's text, as [`Printer::raw`] does.
+    #[must_use]
+    pub fn raw(self, on: bool) -> Self {
+        Self { printer: self.printer.raw(on), ..self }
+    }
+
     /// Shows times with nine decimals.
     #[must_use]
     pub fn nanoseconds(mut self, on: bool) -> Self {
