@@ -1,13 +1,13 @@
 //! Kernel symbols by address.
 
-use alloc::{collections::BTreeMap, vec::Vec};
+use alloc::{collections::BTreeMap, string::String, vec::Vec};
 use core::fmt;
 
 /// An address that is further than this from the symbol before it lies outside the kernel's image and modules.
 const MAX_OFFSET: u64 = 1 << 20;
 
 /// A kernel symbol.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Symbol<'a> {
     /// Where it starts.
@@ -23,6 +23,18 @@ pub struct Symbol<'a> {
     pub name: &'a [u8],
     /// The module that holds it, if it is not part of the kernel image.
     pub module: Option<&'a [u8]>,
+}
+
+impl fmt::Debug for Symbol<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Symbol")
+            .field("address", &format_args!("{:#x}", self.address))
+            .field("size", &self.size)
+            .field("kind", &char::from(self.kind))
+            .field("name", &String::from_utf8_lossy(self.name))
+            .field("module", &self.module.map(String::from_utf8_lossy))
+            .finish()
+    }
 }
 
 /// A kernel's symbol table.

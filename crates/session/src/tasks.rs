@@ -1,10 +1,12 @@
 //! Task names and thread groups.
 
+use alloc::string::String;
+use core::fmt;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 /// What is known of one task, the kernel's word for a thread.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Task {
     tid: u32,
     pid: Option<u32>,
@@ -33,6 +35,13 @@ impl Task {
     #[inline]
     pub fn comm(&self) -> Option<&[u8]> {
         self.comm.as_deref()
+    }
+}
+
+impl fmt::Debug for Task {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let comm = self.comm().map(String::from_utf8_lossy);
+        f.debug_struct("Task").field("tid", &self.tid).field("pid", &self.pid).field("comm", &comm).finish()
     }
 }
 
