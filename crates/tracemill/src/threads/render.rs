@@ -9,7 +9,9 @@ use tracemill_decode::stream::Batch;
 use tracemill_export::Render;
 
 /// Large enough that handing a batch to another thread costs little for each event.
-const SHARED_BATCH: usize = 2048;
+const SHARED_BATCH: usize = 4096;
+/// The items in one batch of each worker. A few take larger ones, since they share their cores with the merging.
+const ALL_BATCHES: usize = 16_384;
 /// Small enough that the events and their text stay in the cache.
 const OWN_BATCH: usize = 512;
 /// More workers than this only wait for the thread that merges.
@@ -96,7 +98,7 @@ impl Trace {
         let (mut busy, mut idle) = (VecDeque::<&Worker>::new(), Vec::new());
         let mut turn = 0;
         loop {
-            let mut job = idle.pop().unwrap_or_else(|| Job::new(SHARED_BATCH));
+            let mut job = idle.pop().unwrap_or_else(|| Job::new(SHARED_BATCH.max(ALL_BATCHES / workers.len())));
             let shareable = self.next_batch(&mut job.batch) && !renderer.needs_sequence(&job.batch);
             // Before the source may have to wait for input, everything rendered so far goes out.
             let may_stay_busy = if shareable && job.batch.is_full() { 2 * workers.len() } else { 0 };
