@@ -1,7 +1,7 @@
 //! A ring-buffer page, whose length chooses the kind of kernel.
 #![no_main]
 
-use tracemill::ftrace_page::{PageLayout, Page};
+use tracemill::ftrace_page::{Page, PageLayout};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (order, long_size) = tracemill_fuzz::kernel(bytes.len());
