@@ -61,7 +61,7 @@ impl Judge<'_> {
             _ => 0,
         };
         if is_certain && payload_len == 0 && holds_no_records(header.kind) {
-            match self.first_inside(bytes, len) {
+            match self.first_inside(header.kind, bytes, len) {
                 Some(Verdict::Record { .. }) if self.is_at_end || after.len() >= RecordHeader::SIZE => {
                     return Verdict::Bad("a record that ends where the next one starts");
                 }
@@ -85,12 +85,13 @@ impl Judge<'_> {
 
     /// The first record that starts within the `len` bytes of another, as when a bad size makes that run over it.
     ///
-    /// If the other ends where a record starts, only a sample is proof enough.
-    fn first_inside(&self, bytes: &[u8], len: usize) -> Option<Verdict> {
+    /// Only a sample is proof enough if the other ends where a record starts, or is perf's own: the small numbers and
+    /// strings in those can look like headers.
+    fn first_inside(&self, kind: RecordType, bytes: &[u8], len: usize) -> Option<Verdict> {
         let (order, searching) = (self.layouts.order, Self { is_searching: true, ..*self });
-        let is_boundary = |rest: &[u8]| starts_any(rest, order) || (rest.is_empty() && self.is_at_end);
-        let needs_sample = len.is_multiple_of(8) && is_boundary(&bytes[len..]);
-        let starts = (RecordHeader::SIZE..len.min(LOOK_INSIDE)).step_by(8).map(|offset| &bytes[offset..]);
+        let is_boundary = |rest: &[u8]| starts_any(rest, order) || (rest.len() < RecordHeader::SIZE && self.is_at_end);
+        let needs_sample = !kind.is_kernel() || is_boundary(&bytes[len..]);
+        let starts = (4..len.min(LOOK_INSIDE)).step_by(4).map(|offset| &bytes[offset..]);
         starts.filter(|rest| !needs_sample || order.read(rest, 0) == Some(RecordType::SAMPLE.0)).find_map(|rest| {
             match searching.verdict(rest) {
                 found @ Verdict::Record { len, .. } if is_boundary(&rest[len..]) => Some(found),

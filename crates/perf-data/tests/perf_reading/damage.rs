@@ -74,11 +74,24 @@ fn a_record_whose_size_runs_over_others_costs_only_itself() {
             let mut recording = whole.clone();
             order.write(size as u16, &mut recording.data, start + 6).unwrap();
             let mut seen = read(&open(recording.file()));
-            let (offset, skipped) = ((DATA_OFFSET + start) as u64, Some((end - start) as u64));
-            assert_eq!(seen.remove(3), Seen::Damage { kind: Corrupt, offset, skipped }, "{size}");
-            assert_eq!(seen, read(&open(whole.file())), "{size}");
+            assert_eq!((serials(&seen), faults(&seen)), (whole.sorted(), vec![Corrupt]), "{size}");
+            // In big-endian order, the size in a header can pass for the type of another.
+            if order == ByteOrder::Little {
+                let (offset, skipped) = ((DATA_OFFSET + start) as u64, Some((end - start) as u64));
+                assert_eq!(seen.remove(3), Seen::Damage { kind: Corrupt, offset, skipped }, "{size}");
+                assert_eq!(seen, read(&open(whole.file())), "{size}");
+            }
         }
     }
+}
+
+#[test]
+fn a_record_of_perfs_own_may_hold_what_looks_like_headers() {
+    let mut recording = steady(ByteOrder::Little, 2);
+    let rounds = Recording::new(recording.order).round().round().round().data.clone();
+    recording.record(RecordType::THREAD_MAP, &[&rounds[..], &[0; 4]].concat()).sample(2000, 0, 5);
+    let seen = read(&open(recording.file()));
+    assert_eq!((serials(&seen), faults(&seen)), (recording.sorted(), vec![]));
 }
 
 #[test]
