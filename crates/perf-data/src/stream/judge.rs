@@ -60,14 +60,8 @@ impl Judge<'_> {
             RecordType::TRACING_DATA if len <= 16 => order.read::<u32>(record, RecordHeader::SIZE).unwrap_or(0).into(),
             _ => 0,
         };
-        if is_certain && payload_len == 0 && holds_no_records(header.kind) {
-            match self.first_inside(header.kind, bytes, len) {
-                Some(Verdict::Record { .. }) if self.is_at_end || after.len() >= RecordHeader::SIZE => {
-                    return Verdict::Bad("a record that ends where the next one starts");
-                }
-                Some(_) if !self.is_at_end => return Verdict::Short,
-                _ => {}
-            }
+        if is_certain && payload_len == 0 && holds_no_records(header.kind) && self.runs_over(header.kind, bytes, len) {
+            return Verdict::Bad("a record that ends where the next one starts");
         }
         let is_followed = if after.len() >= RecordHeader::SIZE {
             starts_known(after, order) || (!self.is_searching && starts_any(after, order))
@@ -83,23 +77,19 @@ impl Judge<'_> {
         }
     }
 
-    /// The first record that starts within the `len` bytes of another, as when a bad size makes that run over it.
+    /// Whether a record starts within the `len` bytes of another, as when a bad size makes that run over it.
     ///
     /// Only a sample is proof enough if the other ends where a record starts, or is perf's own: the small numbers and
-    /// strings in those can look like headers.
-    fn first_inside(&self, kind: RecordType, bytes: &[u8], len: usize) -> Option<Verdict> {
+    /// strings in those can look like headers. This never asks for more bytes, since a compressed record that waited
+    /// would come after the end of its round.
+    fn runs_over(&self, kind: RecordType, bytes: &[u8], len: usize) -> bool {
         let (order, searching) = (self.layouts.order, Self { is_searching: true, ..*self });
-        let is_boundary = |rest: &[u8]| starts_any(rest, order) || (rest.len() < RecordHeader::SIZE && self.is_at_end);
+        let is_boundary = |rest: &[u8]| rest.len() < RecordHeader::SIZE || starts_any(rest, order);
         let needs_sample = !kind.is_kernel() || is_boundary(&bytes[len..]);
         let starts = (4..len.min(LOOK_INSIDE)).step_by(4).map(|offset| &bytes[offset..]);
-        starts.filter(|rest| !needs_sample || order.read(rest, 0) == Some(RecordType::SAMPLE.0)).find_map(|rest| {
-            match searching.verdict(rest) {
-                found @ Verdict::Record { len, .. } if is_boundary(&rest[len..]) => Some(found),
-                Verdict::Record { len, .. } if rest.len() >= len + RecordHeader::SIZE => None,
-                Verdict::Bad(_) => None,
-                _ => (!self.is_at_end).then_some(Verdict::Short),
-            }
-        })
+        starts
+            .filter(|rest| !needs_sample || order.read(rest, 0) == Some(RecordType::SAMPLE.0))
+            .any(|rest| matches!(searching.verdict(rest), Verdict::Record { len, .. } if is_boundary(&rest[len..])))
     }
 
     /// How long the sample that `record` starts with is, going by its fields.
