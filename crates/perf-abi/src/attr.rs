@@ -111,6 +111,22 @@ attr! {
     config3: u64 = U64,
     /// More configuration.
     config4: u64 = U64,
+    /// Whether samples with registers also have the vector and predicate ones.
+    sample_simd_regs_enabled: u16 = U16,
+    /// The most words of each predicate register in a sample.
+    sample_simd_pred_reg_qwords: u16 = U16,
+    /// The most words of each vector register in a sample.
+    sample_simd_vec_reg_qwords: u16 = U16,
+    /// Unused so far.
+    reserved_simd: u16 = U16,
+    /// The predicate registers at the interrupt in each sample, one bit for each.
+    sample_simd_pred_reg_intr: u32 = U32,
+    /// The user predicate registers in each sample, one bit for each.
+    sample_simd_pred_reg_user: u32 = U32,
+    /// The vector registers at the interrupt in each sample, one bit for each.
+    sample_simd_vec_reg_intr: u64 = U64,
+    /// The user vector registers in each sample, one bit for each.
+    sample_simd_vec_reg_user: u64 = U64,
 }
 
 const PRECISE_IP_SHIFT: u32 = 15;
@@ -133,9 +149,9 @@ impl Attr {
     /// The size of the first version.
     pub const MIN_SIZE: usize = 64;
 
-    /// An attr of the newest size for the event `config` of the PMU `kind`.
+    /// An attr for the event `config` of the PMU `kind`. Its size is 128, since perf refuses a larger one than it knows.
     pub fn new(kind: EventType, config: u64) -> Self {
-        Self { kind, config, size: size_of::<Wire<LittleEndian>>() as u32, ..Self::default() }
+        Self { kind, config, size: 128, ..Self::default() }
     }
 
     /// Reads the attr at the start of `bytes`, which is as long as its own `size` says.
@@ -150,6 +166,13 @@ impl Attr {
             ByteOrder::Little => Self::read::<LittleEndian>(bytes, order),
             ByteOrder::Big => Self::read::<BigEndian>(bytes, order),
         })
+    }
+
+    /// [`size`](Self::size), or more if a field beyond that is set.
+    pub fn needed_size(&self) -> u32 {
+        let wire = self.wire::<LittleEndian>(ByteOrder::Little);
+        let used = wire.as_bytes().iter().rposition(|&byte| byte != 0).map_or(0, |last| (last + 1).next_multiple_of(8));
+        self.size.max(used as u32)
     }
 
     /// Stores the attr in `out`, cut or filled with zeros to its length, which should be [`size`](Self::size).
@@ -176,10 +199,13 @@ mod tests {
 
     #[test]
     fn fields_lie_where_the_header_puts_them() {
-        let mut bytes = [0; 152];
-        (bytes[4], bytes[92], bytes[108], bytes[136]) = (152, 7, 127, 4);
+        let mut bytes = [0; 184];
+        (bytes[4], bytes[92], bytes[108], bytes[136], bytes[148], bytes[168]) = (184, 7, 127, 4, 8, 3);
         let attr = Attr::parse(&bytes, ByteOrder::Little).unwrap();
-        assert_eq!((attr.size, attr.clockid, attr.sample_max_stack, attr.config4), (152, 7, 127, 4));
+        assert_eq!((attr.size, attr.clockid, attr.sample_max_stack, attr.config4), (184, 7, 127, 4));
+        assert_eq!((attr.sample_simd_vec_reg_qwords, attr.sample_simd_vec_reg_user), (8, 3));
+
+        assert_eq!([184, 64].map(|size| Attr { size, ..attr }.needed_size()), [184, 176]);
 
         bytes[4] = 0;
         let oldest = Attr::parse(&bytes, ByteOrder::Little).unwrap();
@@ -197,7 +223,7 @@ mod tests {
 
     proptest! {
         #[test]
-        fn every_bit_survives_a_round_trip(mut bytes in prop::collection::vec(any::<u8>(), 64..=144), big: bool) {
+        fn every_bit_survives_a_round_trip(mut bytes in prop::collection::vec(any::<u8>(), 64..=176), big: bool) {
             let order = if big { ByteOrder::Big } else { ByteOrder::Little };
             order.write(bytes.len() as u32, &mut bytes, 4);
             let mut copy = bytes.clone();

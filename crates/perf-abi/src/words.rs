@@ -225,30 +225,3 @@ impl<'a> BranchStack<'a> {
         })
     }
 }
-
-/// Register values, numbered as in the architecture's `asm/perf_regs.h`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Registers<'a> {
-    abi: u64,
-    mask: u64,
-    values: Words<'a>,
-}
-
-impl<'a> Registers<'a> {
-    /// A kernel thread has no user registers, and the kernel then writes an ABI of 0 and no values.
-    pub(crate) fn take(cursor: &mut Cursor<'a>, mask: u64) -> Result<Option<Self>, Error> {
-        let abi = cursor.read::<u64>()?;
-        (abi != 0).then(|| Ok(Self { abi, mask, values: Words::take(cursor, mask.count_ones().into())? })).transpose()
-    }
-
-    /// Whether the task ran 64-bit code.
-    pub fn is_64_bit(&self) -> bool {
-        self.abi & 2 != 0
-    }
-
-    /// The number and value of each register that the attr asks for.
-    pub fn iter(&self) -> impl Iterator<Item = (u32, u64)> + use<'a> {
-        let mask = self.mask;
-        (0..u64::BITS).filter(move |number| mask >> number & 1 != 0).zip(self.values.iter())
-    }
-}

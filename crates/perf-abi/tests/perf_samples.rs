@@ -75,6 +75,27 @@ fn a_sample_with_every_field() {
 }
 
 #[test]
+fn vector_registers_lie_between_the_others_and_the_next_field() {
+    let mut attr = Attr::new(EventType::HARDWARE, 0);
+    (attr.sample_type, attr.sample_regs_user) = (SampleType::REGS_USER | SampleType::CGROUP, 0b10);
+    for order in [ByteOrder::Little, ByteOrder::Big] {
+        let layout = SampleLayout::new(&attr, order);
+        let body = stored(order, &[2 | 4, 10, 2, 2, 1, 1, 11, 12, 13, 14, 15, 16]);
+        let sample = layout.sample(&body).unwrap();
+        let registers = sample.user_registers().unwrap().unwrap();
+        assert!(registers.is_64_bit() && registers.iter().eq([(1, 10)]));
+        assert_eq!(Vec::from_iter(registers.vectors().map(Vec::from_iter)), [[11, 12], [13, 14]]);
+        assert_eq!(Vec::from_iter(registers.predicates().map(Vec::from_iter)), [[15]]);
+        assert_eq!((sample.cgroup(), sample.fields_len()), (Ok(Some(16)), Ok(body.len())));
+
+        let body = stored(order, &[2 | 4, 10, 0, u64::MAX, u64::MAX, 0, 16]);
+        let sample = layout.sample(&body).unwrap();
+        assert_eq!(sample.user_registers().unwrap().unwrap().vectors().count(), 0);
+        assert_eq!(sample.cgroup(), Ok(Some(16)));
+    }
+}
+
+#[test]
 fn a_record_ends_before_its_trailer() {
     let mut attr = Attr::new(EventType::SOFTWARE, 0);
     attr.sample_type = SampleType::TID | SampleType::TIME | SampleType::ID | SampleType::CPU | SampleType::IP;

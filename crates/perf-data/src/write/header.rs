@@ -151,7 +151,7 @@ impl Header {
 
     /// The size that all attrs are stored with.
     pub(super) fn attr_size(&self) -> usize {
-        self.events.iter().map(|event| event.attr.size as usize).fold(Attr::MIN_SIZE, usize::max)
+        self.events.iter().map(|event| event.attr.needed_size() as usize).fold(Attr::MIN_SIZE, usize::max)
     }
 
     /// The `EVENT_DESC` section, if the events have names.
