@@ -13,3 +13,12 @@ install_packages() {
     "${as_root[@]}" apt-get update -qq
     "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
+
+# Leaves current versions of trace-cmd and perf in $tools/bin.
+unpack_reference_tools() {
+    tools=${TRACEMILL_TOOLS:-target/tools}
+    if [ ! -x "$tools/bin/perf" ] || [ ! -x "$tools/bin/trace-cmd" ]; then
+        install_packages mmdebstrap
+        ../shared/tools/reference-tools.sh "$tools"
+    fi
+}

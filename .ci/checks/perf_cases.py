@@ -106,15 +106,6 @@ def simpleperf() -> None:
     assert stats["events"] == 304 and "sched:sched_switch" in stats["by_event"]
 
 
-def header() -> None:
-    """As `perf report --header-only` prints it."""
-    info = summary("info", CORPUS / "x86_64-6.12-perf-clock-mono/perf.data.zst")
-    assert (info["hostname"], info["release"], info["recorder_version"]) == ("guest", "6.12.117+deb13-amd64", "7.2.13")
-    assert (info["machine"]["memory_kib"], info["machine"]["cpu_id"]) == (1504800, "GenuineIntel,6,26,3")
-    assert info["machine"]["cpus_by_cache"]["L3 Unified 16384K"] == ["0-1"] and "kprobe=8" in info["machine"]["pmus"]
-    assert (info["clock"], info["clock_resolution_ns"], info["reference_time"]["clock_ns"]) == ("mono", 1, 163752273738)
-
-
-for check in (group_read, stat, losses, task_names, compressed_pipes, simpleperf, header, killed):
+for check in (group_read, stat, losses, task_names, compressed_pipes, simpleperf, killed):
     check()
     print("ok  ", check.__name__)

@@ -3,11 +3,7 @@
 set -euo pipefail
 . .ci/lib.sh
 
-tools=${TRACEMILL_TOOLS:-target/tools}
-if [ ! -x "$tools/bin/perf" ] || [ ! -x "$tools/bin/trace-cmd" ]; then
-    install_packages mmdebstrap
-    ../shared/tools/reference-tools.sh "$tools"
-fi
+unpack_reference_tools
 cargo build --quiet --package perf-data --example copy
 
 python3 .ci/checks/writers.py --tracemill "$TRACEMILL" --copy target/debug/examples/copy --tools "$tools/bin" "$@"

@@ -73,7 +73,9 @@ fn exit_statuses() {
 
 /// Adds the path and type of everything in `value`, but for the keys that are names from the trace.
 fn add_keys(path: &str, value: &Value, keys: &mut BTreeSet<String>) {
-    let is_by_name = [".fields", ".by_event", ".by_cpu", ".records"].iter().any(|key| path.ends_with(key));
+    let is_by_name = [".fields", ".by_event", ".by_cpu", ".records", ".cpus_by_cache", ".cpus_by_sched_domain"]
+        .iter()
+        .any(|key| path.ends_with(key));
     match value {
         Value::Object(entries) if !is_by_name => {
             entries.iter().for_each(|(key, value)| add_keys(&format!("{path}.{key}"), value, keys));

@@ -8,6 +8,7 @@ use crate::stream::{Bytes, Ending, Part, Reader, SharedStream};
 use crate::{AttrEntry, Error, ErrorKind, Feature, Features, OrderedSource, Records, attrs};
 use perf_abi::AttrFlags;
 use std::io::Read;
+use std::ops::Range;
 use std::sync::Arc;
 use tracefs_format::tracing_data::TracingData;
 use tracefs_format::{FormatSet, parse_kallsyms, parse_printk_formats};
@@ -33,6 +34,7 @@ pub enum FileLayout {
 #[derive(Clone, Debug)]
 pub struct PerfData {
     layout: FileLayout,
+    data_section: Option<Range<u64>>,
     pub(crate) parts: Vec<Part>,
     pub(crate) layouts: Arc<Layouts>,
     attrs: Vec<AttrEntry>,
@@ -110,6 +112,11 @@ impl PerfData {
         self.layout
     }
 
+    /// Where the header says that the records lie. A pipe has no such header.
+    pub fn data_section(&self) -> Option<Range<u64>> {
+        self.data_section.clone()
+    }
+
     /// The recording machine's byte order.
     pub fn byte_order(&self) -> ByteOrder {
         self.layouts.order
@@ -159,7 +166,18 @@ impl PerfData {
         let (attrs, formats, clock, damage) = Default::default();
         let (layouts, features) = (Arc::new(Layouts::new(order)), Features::new(order));
         let session = Session::new(order, LongSize::Eight);
-        Self { layout, parts: vec![part], layouts, attrs, features, formats, session, clock, damage }
+        Self {
+            layout,
+            data_section: None,
+            parts: vec![part],
+            layouts,
+            attrs,
+            features,
+            formats,
+            session,
+            clock,
+            damage,
+        }
     }
 
     fn from_pipe(bytes: Bytes, order: ByteOrder) -> Result<Self, Error> {
@@ -185,6 +203,7 @@ impl PerfData {
         let (bytes, start) = (Bytes::Stored(storage.slice(0, end)), header.data.offset.min(storage.len()));
         let part = Part { name: None, bytes, start, ending, new_attrs_from: u64::MAX };
         let mut file = Self::new(FileLayout::File, part.clone(), header.order);
+        file.data_section = Some(header.data.offset..header.data.end());
         file.attrs = attrs::read(storage, header, &mut file.damage)?;
         match ending {
             Ending::Stated => file.locate_features(storage, header),

@@ -60,8 +60,8 @@ pub(crate) struct Layouts {
     /// That offset and the shape, if all attrs have the same, it ends with the payload, and all ids are near the first.
     /// So it is in a recording of tracepoints without stacks.
     pub(crate) shared_shape: Option<(u8, Shape)>,
-    first_shape: Option<Shape>,
-    has_several_shapes: bool,
+    /// The first two different shapes of attrs that have samples.
+    distinct_shapes: Vec<Shape>,
     first_id: u64,
     dense: Vec<u16>,
     sparse: HashMap<u64, u16>,
@@ -70,15 +70,14 @@ pub(crate) struct Layouts {
 
 impl Layouts {
     pub(crate) fn new(order: ByteOrder) -> Self {
-        let (layouts, shapes, dense, sparse) = Default::default();
+        let (layouts, shapes, id_offset, shared_shape, distinct_shapes, dense, sparse) = Default::default();
         Self {
             order,
             layouts,
             shapes,
-            id_offset: None,
-            shared_shape: None,
-            first_shape: None,
-            has_several_shapes: false,
+            id_offset,
+            shared_shape,
+            distinct_shapes,
             first_id: 0,
             dense,
             sparse,
@@ -92,19 +91,22 @@ impl Layouts {
         }
         self.add_ids(self.layouts.len(), &entry.ids)?;
         let layout = SampleLayout::new(&entry.attr, self.order);
-        self.shapes.push(Shape::new(&entry.attr, &layout));
+        let shape = Shape::new(&entry.attr, &layout);
+        self.shapes.push(shape);
         self.layouts.push(layout);
         // perf has every attr put its id where the first does.
         if let [first, _, ..] = &self.layouts[..] {
             self.id_offset = first.id_offset().filter(|_| self.id_count != 0).map(|at| (RecordHeader::SIZE + at) as u8);
         }
         // perf adds a dummy event for the records about tasks. It has no samples.
-        if (entry.attr.kind, entry.attr.config) != (EventType::SOFTWARE, DUMMY) {
-            let shape = self.shapes[self.shapes.len() - 1];
-            self.has_several_shapes |= *self.first_shape.get_or_insert(shape) != shape;
+        let has_samples = (entry.attr.kind, entry.attr.config) != (EventType::SOFTWARE, DUMMY);
+        if has_samples && self.distinct_shapes.len() < 2 && !self.distinct_shapes.contains(&shape) {
+            self.distinct_shapes.push(shape);
         }
-        let shape = self.first_shape.filter(|shape| shape.size_without_payload < 1 << 16);
-        self.shared_shape = self.id_offset.zip(shape).filter(|_| !self.has_several_shapes && self.sparse.is_empty());
+        self.shared_shape = match self.distinct_shapes[..] {
+            [only] if only.size_without_payload < 1 << 16 && self.sparse.is_empty() => self.id_offset.zip(Some(only)),
+            _ => None,
+        };
         Ok(())
     }
 

@@ -16,7 +16,8 @@ pub mod write;
 
 pub use attrs::AttrEntry;
 pub use error::{Error, ErrorKind};
-pub use feature::{BuildId, Cache, ClockData, CompressionInfo, CpuCounts, Feature, Features, Group, NumaNode, Pmu};
+pub use feature::{BpfFunction, BpfProgram, BuildId, ClockData, CompressionInfo, Feature, Features, Group};
+pub use feature::{Cache, CpuCounts, CpuPlace, CpuTopology, ElfMachine, MemoryBlocks, NumaNode, Pmu, SchedDomain};
 pub use file::{FileLayout, PerfData};
 pub use header::{has_magic, is_pipe};
 pub use order::OrderedSource;

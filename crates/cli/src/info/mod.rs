@@ -56,6 +56,8 @@ fn describe(trace: &Trace) -> Value {
         "clock": clock.and_then(|clock| clock.id()).map(|id| id.to_string()),
         "wall_offset_ns": clock.and_then(|clock| i64::try_from(clock.wall_offset()?.nanos()).ok()),
         "formats": trace.inputs().first().map(|input| input.formats().len()),
+        "symbols": session.map(|session| session.symbols().len()),
+        "btf_bytes": session.and_then(|session| Some(session.btf()?.len())),
     });
     if let (Some(info), Value::Object(particular)) = (info.as_object_mut(), particular) {
         info.extend(particular);

@@ -1,5 +1,11 @@
 //! The sections that describe a recording.
 
+mod bpf;
+mod machine;
+
+pub use bpf::{BpfFunction, BpfProgram};
+pub use machine::{Cache, CpuCounts, CpuPlace, CpuTopology, ElfMachine, MemoryBlocks, NumaNode, Pmu, SchedDomain};
+
 use crate::header::load;
 use crate::{AttrEntry, Error, ErrorKind};
 use perf_abi::{Attr, RecordHeader};
@@ -40,16 +46,6 @@ features! {
     CLN_SIZE = 34, META_INFO = 129,
 }
 
-/// How many CPUs the machine had.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct CpuCounts {
-    /// Those that were present.
-    pub available: u32,
-    /// Those that were running.
-    pub online: u32,
-}
-
 /// Events that were counted together.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -82,44 +78,6 @@ pub struct ClockData {
     pub wall_ns: u64,
     /// The clock's reading.
     pub clock_ns: u64,
-}
-
-/// A unit that events can be opened on.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Pmu {
-    /// What attrs have as their kind.
-    pub kind: perf_abi::EventType,
-    /// The name in sysfs.
-    pub name: String,
-}
-
-/// A NUMA node.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct NumaNode {
-    /// Its number.
-    pub node: u32,
-    /// Its memory in KiB.
-    pub total_kib: u64,
-    /// How much of that was free.
-    pub free_kib: u64,
-    /// Its CPUs, as a list such as `0-3,8`.
-    pub cpus: String,
-}
-
-/// One of the processor's caches.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Cache {
-    /// 1 for the nearest.
-    pub level: u32,
-    /// `Data`, `Instruction` or `Unified`.
-    pub kind: String,
-    /// The size as sysfs gives it, such as `32K`.
-    pub size: String,
-    /// The CPUs that share it, as a list such as `0-3,8`.
-    pub cpus: String,
 }
 
 /// How `perf record -z` compressed.
@@ -172,18 +130,6 @@ impl Features {
         self.parse(feature, string)
     }
 
-    /// `NRCPUS`.
-    pub fn cpu_counts(&self) -> Parsed<CpuCounts> {
-        self.parse(Feature::NRCPUS, |cursor| {
-            Some(CpuCounts { available: cursor.read().ok()?, online: cursor.read().ok()? })
-        })
-    }
-
-    /// `TOTAL_MEM`: the machine's memory in KiB.
-    pub fn total_memory_kib(&self) -> Parsed<u64> {
-        self.parse(Feature::TOTAL_MEM, |cursor| cursor.read().ok())
-    }
-
     /// `CMDLINE`: the arguments of the recorder.
     pub fn command_line(&self) -> Parsed<Vec<String>> {
         self.parse(Feature::CMDLINE, |cursor| list(cursor, string))
@@ -200,37 +146,6 @@ impl Features {
                 Some(AttrEntry { name: Some(name), ..AttrEntry::with_stored_ids(attr, ids, self.order) })
             };
             (0..count).map(entry).collect()
-        })
-    }
-
-    /// `CPU_TOPOLOGY`: the CPUs of each socket, and those of each core, as lists such as `0-3,8`.
-    pub fn sockets_and_cores(&self) -> Parsed<(Vec<String>, Vec<String>)> {
-        self.parse(Feature::CPU_TOPOLOGY, |cursor| list(cursor, string).zip(list(cursor, string)))
-    }
-
-    /// `NUMA_TOPOLOGY`.
-    pub fn numa_nodes(&self) -> Parsed<Vec<NumaNode>> {
-        self.parse_list(Feature::NUMA_TOPOLOGY, |cursor| {
-            let (node, total_kib, free_kib) = (cursor.read().ok()?, cursor.read().ok()?, cursor.read().ok()?);
-            Some(NumaNode { node, total_kib, free_kib, cpus: string(cursor)? })
-        })
-    }
-
-    /// `CACHE`.
-    pub fn caches(&self) -> Parsed<Vec<Cache>> {
-        self.parse(Feature::CACHE, |cursor| {
-            let _version = cursor.read::<u32>().ok()?;
-            list(cursor, |cursor| {
-                let (level, _line_size_sets_and_ways) = (cursor.read().ok()?, cursor.take(12).ok()?);
-                Some(Cache { level, kind: string(cursor)?, size: string(cursor)?, cpus: string(cursor)? })
-            })
-        })
-    }
-
-    /// `PMU_MAPPINGS`.
-    pub fn pmus(&self) -> Parsed<Vec<Pmu>> {
-        self.parse_list(Feature::PMU_MAPPINGS, |cursor| {
-            Some(Pmu { kind: perf_abi::EventType(cursor.read().ok()?), name: string(cursor)? })
         })
     }
 
@@ -273,6 +188,11 @@ impl Features {
             let _version_and_type = cursor.take(8).ok()?;
             Some(CompressionInfo { level: cursor.read().ok()?, ratio: cursor.read().ok()? })
         })
+    }
+
+    /// `DIR_FORMAT`: the version of a folder's layout.
+    pub fn folder_version(&self) -> Parsed<u64> {
+        self.parse(Feature::DIR_FORMAT, |cursor| cursor.read().ok())
     }
 
     /// simpleperf's `META_INFO`: keys and their values.

@@ -1,10 +1,10 @@
 //! What only a perf.data has.
 
-use serde_json::{Value, json};
-use std::collections::BTreeMap;
-use tracemill::perf_abi::AttrFlags;
-use tracemill::perf_data::{Error, Feature, Features, FileLayout, PerfData};
+mod machine;
 
+use serde_json::{Value, json};
+use tracemill::perf_abi::AttrFlags;
+use tracemill::perf_data::{Error, Feature, FileLayout, PerfData};
 use tracemill::{EventDesc, Trace};
 
 pub(super) fn describe(file: &PerfData, trace: &Trace) -> Value {
@@ -17,10 +17,13 @@ pub(super) fn describe(file: &PerfData, trace: &Trace) -> Value {
             FileLayout::Folder => "folder",
             _ => "file",
         },
+        "folder_version": shown(features.folder_version(), Value::from),
+        "data_offset": file.data_section().map(|data| data.start),
+        "data_bytes": file.data_section().map(|data| data.end - data.start),
         "hostname": text(Feature::HOSTNAME),
         "recorder_version": text(Feature::VERSION),
         "command_line": shown(features.command_line(), Value::from),
-        "machine": machine(features),
+        "machine": machine::describe(features),
         "first_sample_ns": shown(features.sample_time(), |span| json!(span.start())),
         "last_sample_ns": shown(features.sample_time(), |span| json!(span.end())),
         "clock_resolution_ns": shown(features.clock_resolution_ns(), Value::from),
@@ -34,61 +37,56 @@ pub(super) fn describe(file: &PerfData, trace: &Trace) -> Value {
             "name": group.name,
             "members": (group.leader..group.leader.saturating_add(group.members)).map_while(event_name).collect::<Value>(),
         })),
-        "build_ids": each(features.build_ids(), |file| {
-            json!({ "path": file.path, "id": file.id.iter().map(|byte| format!("{byte:02x}")).collect::<String>() })
-        }),
+        "build_ids": each(features.build_ids(), |file| json!({ "path": file.path, "id": hex(&file.id) })),
+        "bpf_programs": each(features.bpf_programs(), |program| json!({
+            "id": program.id,
+            "name": program.name,
+            "tag": hex(&program.tag),
+            "addresses": program.functions.iter().map(|code| format!("{:#x}", code.address)).collect::<Value>(),
+            "sizes": program.functions.iter().map(|code| code.size).collect::<Value>(),
+        })),
+        "bpf_btf_ids": each(features.bpf_btfs(), |(id, _)| id.into()),
         "meta_info": shown(features.meta_info(), |info| json!(info)),
         "features": features.iter().map(|feature| feature.to_string()).collect::<Value>(),
         "damage": file.damage().first().map(ToString::to_string),
     })
 }
 
-fn machine(features: &Features) -> Value {
-    let machine = json!({
-        "cpu": shown(features.text(Feature::CPUDESC), Value::from),
-        "cpu_id": shown(features.text(Feature::CPUID), Value::from),
-        "cpus_online": shown(features.cpu_counts(), |cpus| cpus.online.into()),
-        "memory_kib": shown(features.total_memory_kib(), Value::from),
-        "cpus_by_socket": shown(features.sockets_and_cores(), |(sockets, _)| sockets.into()),
-        "cpus_by_core": shown(features.sockets_and_cores(), |(_, cores)| cores.into()),
-        "numa_nodes": each(features.numa_nodes(), |node| {
-            json!({ "node": node.node, "cpus": node.cpus, "memory_kib": node.total_kib, "free_kib": node.free_kib })
-        }),
-        "cpus_by_cache": shown(features.caches(), |caches| {
-            let mut by_kind = BTreeMap::<_, Vec<_>>::new();
-            for cache in caches {
-                by_kind.entry(format!("L{} {} {}", cache.level, cache.kind, cache.size)).or_default().push(cache.cpus);
-            }
-            json!(by_kind)
-        }),
-        "pmus": each(features.pmus(), |pmu| format!("{}={}", pmu.name, pmu.kind.0).into()),
-    });
-    let is_known = machine.as_object().is_some_and(|facts| facts.values().any(|fact| !fact.is_null()));
-    if is_known { machine } else { Value::Null }
-}
-
 fn event(desc: &EventDesc) -> Option<Value> {
     let attr = desc.attr()?;
-    let (is_frequency, mask) =
-        (attr.flags.contains(AttrFlags::FREQ), |bits: u64| (bits != 0).then(|| format!("{bits:#x}")));
+    let is_frequency = attr.flags.contains(AttrFlags::FREQ);
+    let nonzero = |value: u64| (value != 0).then_some(value);
+    let mask = |bits| nonzero(bits).map(|bits| format!("{bits:#x}"));
     Some(json!({
         "name": desc.name(),
         "type": attr.kind.to_string(),
         "config": attr.config,
         "config1": mask(attr.config1),
         "config2": mask(attr.config2),
+        "config3": mask(attr.config3),
+        "config4": mask(attr.config4),
+        "attr_size": attr.size,
         "frequency": is_frequency.then_some(attr.sample_period),
         "period": (!is_frequency).then_some(attr.sample_period),
         "sample_type": names(attr.sample_type.iter_names()),
         "read_format": names(attr.read_format.iter_names()),
         "flags": names(attr.flags.iter_names()),
-        "precise_ip": (attr.precise_ip != 0).then_some(attr.precise_ip),
+        "precise_ip": nonzero(attr.precise_ip.into()),
         "branch_sample_type": mask(attr.branch_sample_type),
         "user_registers": mask(attr.sample_regs_user),
         "interrupt_registers": mask(attr.sample_regs_intr),
-        "user_stack_bytes": (attr.sample_stack_user != 0).then_some(attr.sample_stack_user),
+        "user_stack_bytes": nonzero(attr.sample_stack_user.into()),
+        "most_frames": nonzero(attr.sample_max_stack.into()),
+        "wakeup": nonzero(attr.wakeup.into()),
+        "breakpoint_type": nonzero(attr.bp_type.into()),
+        "aux_watermark": nonzero(attr.aux_watermark.into()),
+        "aux_sample_bytes": nonzero(attr.aux_sample_size.into()),
         "ids": desc.sample_ids(),
     }))
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn names<T>(flags: impl Iterator<Item = (&'static str, T)>) -> Value {
