@@ -42,6 +42,20 @@ fn tick(lines: &mut TextLines, buffer: &Buffer, flags: u8, timestamp: u64) -> St
 }
 
 #[test]
+fn the_prefix_follows_the_depths_of_a_real_time_kernel() {
+    let format =
+        str::from_utf8(FORMAT).unwrap().replace("\n\n\tfield:u8 n;", "\n\tfield:u8 common_preempt_lazy_count;");
+    let file = FormatFile::new("t", format.as_bytes(), LongSize::Eight).unwrap();
+    let (desc, mut lines) = (EventDesc::builder().format(file).build(&Context::new()), TextLines::new());
+    let buffer = Buffer::new(session("6.1.0-rt", b"sh"), None, Clock::default());
+    for (lazy_depth, status) in [(0, "] d.L.2.1 "), (3, "] d.L.231 "), (0, "] d.L.2.1 ")] {
+        let payload = [7, 0, 0x21, 0x12, 97, 0, 0, 0, lazy_depth];
+        let line = line(&mut lines, Item::Event(Event::new(&desc, &buffer, &payload).with_cpu(1)));
+        assert!(line.contains(status), "{line}");
+    }
+}
+
+#[test]
 fn the_prefix_follows_the_task_its_state_and_the_clock() {
     let mut lines = TextLines::new();
     for (release, comm, flags, timestamp, expected) in [

@@ -25,16 +25,28 @@ pub struct Parameter {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Shown {
-    Hexadecimal,
-    Decimal,
+    Address,
+    Signed,
+    Unsigned,
+    Untyped,
     Enum(Vec<(String, i64)>),
     Aggregate { is_union: bool, size: usize },
 }
 
 impl Parameter {
-    /// An integer or a pointer. A `signed` one is shown in decimal, and any other in hexadecimal.
-    pub fn new(name: &str, signed: bool) -> Self {
-        Self { name: name.into(), shown: if signed { Shown::Decimal } else { Shown::Hexadecimal } }
+    /// An integer.
+    pub fn of_integer(name: &str, signed: bool) -> Self {
+        Self { name: name.into(), shown: if signed { Shown::Signed } else { Shown::Unsigned } }
+    }
+
+    /// A pointer.
+    pub fn of_pointer(name: &str) -> Self {
+        Self { name: name.into(), shown: Shown::Address }
+    }
+
+    /// One whose type is not known, such as the `...` of a variadic function.
+    pub fn untyped(name: &str) -> Self {
+        Self { name: name.into(), shown: Shown::Untyped }
     }
 
     /// An enum, with the name and number of each enumerator.

@@ -128,7 +128,7 @@ impl Expr {
             _ if from == to || widens || to.size() == 8 => self,
             Self::Unknown => Self::Unknown,
             Self::Number(bits) => Self::Number(convert(bits, to)),
-            Self::Load(slot) if to.size() <= slot.int.size() => Self::Load(slot.narrowed(to)),
+            Self::Load(slot) if to.size() <= slot.field.int().size() => Self::Load(slot.narrowed(to)),
             value => Self::Convert(value.into(), to),
         }
     }

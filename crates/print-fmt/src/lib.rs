@@ -27,6 +27,6 @@ pub use constants::{Constants, Parameter};
 pub use error::CompileError;
 pub use helpers::Arguments;
 pub use printer::{Printer, check};
-pub use status::status;
+pub use status::write_status;
 pub use symbol::write_symbol;
 pub use tracemill_decode as decode;

@@ -1,5 +1,6 @@
 //! Printing events.
 
+use crate::builtin::arguments::{self, Prototypes};
 use crate::builtin::{self, FunctionTrace, Recipe};
 use crate::compile::Target;
 use crate::error::{Cause, MAX_TEXT};
@@ -24,6 +25,7 @@ pub struct Printer {
     setting: Setting,
     plans: DescTable<Plan>,
     memo: Memo,
+    prototypes: Prototypes,
     /// The text that `display` lends out.
     displayed: Vec<u8>,
 }
@@ -122,6 +124,16 @@ impl Printer {
         self.print::<true>(event, out);
     }
 
+    /// Appends the parentheses that follow the function's name in a call graph, with the arguments if `call` has them.
+    pub fn write_arguments(&mut self, call: &Event<'_>, out: &mut Vec<u8>) {
+        let values = call.desc().format().and_then(|format| call.bytes(format.field("args")?).ok());
+        let values = values.filter(|values| arguments::are_recorded(values, call.session()));
+        match values.and_then(|values| Some((call.field("func").ok()?.as_u64()?, values))) {
+            Some(recorded) => self.prototypes.write(recorded, call.session(), self.setting.constants.as_deref(), out),
+            None => out.extend_from_slice(b"()"),
+        }
+    }
+
     /// The text of [`write`](Self::write), for formatting.
     pub fn display(&mut self, event: &Event<'_>) -> impl fmt::Display + use<'_> {
         let mut text = core::mem::take(&mut self.displayed);
@@ -133,20 +145,20 @@ impl Printer {
 
     #[inline(always)]
     fn print<const LINE: bool>(&mut self, event: &Event<'_>, out: &mut Vec<u8>) {
-        let (Self { setting, plans, memo, .. }, desc, session) = (self, event.desc(), event.session());
+        let (Self { setting, plans, memo, prototypes, .. }, desc, session) = (self, event.desc(), event.session());
         let plan = plans.get_or_insert_with(desc, || setting.plan(desc, session, memo));
         if matches!(plan.body, Body::AwaitingFormat) && desc.format_file().is_some() {
             *plan = setting.plan(desc, session, memo);
         }
         let record = Record { payload: event.payload(), session, limit: out.len() + MAX_TEXT };
-        match &mut plan.body {
+        match &plan.body {
             Body::Program(head, program) => {
                 if LINE {
                     head.append_to(out);
                 }
                 program.write(&record, memo, out);
             }
-            Body::Function(trace) => trace.write(&record, setting.constants.as_deref(), memo, out),
+            Body::Function(trace) => trace.write(&record, setting.constants.as_deref(), prototypes, memo, out),
             _ if LINE => fields::write_named(event, out),
             _ => fields::write(event, out),
         }

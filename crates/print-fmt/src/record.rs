@@ -28,21 +28,19 @@ pub(crate) fn longs<'a>(bytes: &'a [u8], session: &Session) -> impl ExactSizeIte
 /// An integer at a fixed offset.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Slot {
-    pub(crate) offset: usize,
-    pub(crate) int: IntType,
+    pub(crate) field: IntegerField,
     order: ByteOrder,
-    field: IntegerField,
 }
 
 impl Slot {
     pub(crate) fn new(offset: usize, int: IntType, order: ByteOrder) -> Self {
-        Self { offset, int, order, field: IntegerField::new(offset, int) }
+        Self { field: IntegerField::new(offset, int), order }
     }
 
     /// The low bytes of the same integer, as the type `int`, which is no wider.
     pub(crate) fn narrowed(self, int: IntType) -> Self {
-        let skipped = if self.order == ByteOrder::Big { self.int.size().saturating_sub(int.size()) } else { 0 };
-        Self::new(self.offset.saturating_add(skipped), int, self.order)
+        let skipped = if self.order == ByteOrder::Big { self.field.int().size().saturating_sub(int.size()) } else { 0 };
+        Self::new(self.field.offset().saturating_add(skipped), int, self.order)
     }
 
     #[inline(always)]

@@ -66,9 +66,11 @@ pub(crate) fn write(address: u64, style: Style, session: &Session, out: &mut Vec
     }
 }
 
-/// Linux 6.1 measures a module's data to the end of the module's code, which no symbol marks. Linux 6.12 does not.
+/// `find_kallsyms_symbol` measured data that lies above its module's code to the end of that code, which no symbol
+/// marks. Linux 7.3 mended that, and so did some older stable releases.
 fn is_mismeasured(symbol: &Symbol<'_>, session: &Session) -> bool {
-    symbol.module.is_some() && !matches!(symbol.kind, b't' | b'T' | b'w' | b'W') && kernel::is_before(session, (6, 12))
+    let is_above_code = |module| session.symbols().last_function(module).is_none_or(|last| last < symbol.address);
+    symbol.module.is_some_and(is_above_code) && kernel::version(session).is_none_or(|version| version < (7, 3))
 }
 
 /// Whether `address` may lie past the end of `symbol`, in code that was freed or a module that was removed.

@@ -47,16 +47,20 @@ fn functions_with_and_without_arguments() {
         }
         fn parameters(&self, _: &Session, name: &str) -> Option<Vec<Parameter>> {
             let usage = Parameter::of_enum("usage", vec![("IDLE".into(), 5)]);
-            let rest = [Parameter::of_struct("uid", 16), Parameter::new("more", false)];
-            (name == "vfs_read").then(|| [[Parameter::new("fd", true), usage], rest].concat())
+            let numbers = [Parameter::of_integer("fd", true), usage, Parameter::of_integer("n", false)];
+            let rest = [Parameter::untyped(""), Parameter::of_struct("uid", 16), Parameter::of_pointer("more")];
+            (name == "vfs_read").then(|| [numbers, rest].concat())
         }
     }
     let case = Case::new("ftrace:function").int("u64 ip", 8, 0xc100_0184).int("u64 parent_ip", 8, 0xd000_0010);
     assert_eq!(case.clone().array("unsigned long args[]", &[]).line(UNUSED), "vfs_read <-mount");
-    let case = case.array("unsigned long args[]", &longs(&[u64::MAX, 5, 1, 2]));
-    assert_eq!(case.line(UNUSED), "vfs_read(<?0xffffffffffffffff>, <?0x5>, <?0x1>, <?0x2>) <-mount");
-    let line = case.line_by(Printer::new().with_constants(Arc::new(Prototypes)), UNUSED);
-    assert_eq!(line, "vfs_read(fd=-1, usage=5 [IDLE], uid=(STRUCT)[0x1,0x2], ...) <-mount");
+    let two = case.clone().array("unsigned long args[]", &longs(&[u64::MAX, 5]));
+    assert_eq!(two.line(UNUSED), "vfs_read(<?0xffffffffffffffff>, <?0x5>) <-mount");
+    let case = case.array("unsigned long args[]", &longs(&[u64::MAX, 5, 32, 3, 1, 2]));
+    for (release, numbers) in [("6.16.12", "5, n=32"), ("7.0.13", "5, n=0x20"), ("7.1.3", "5 [IDLE], n=0x20")] {
+        let line = case.clone().release(release).line_by(Printer::new().with_constants(Arc::new(Prototypes)), UNUSED);
+        assert_eq!(line, format!("vfs_read(fd=-1, usage={numbers}, =?0x3, uid=(STRUCT)[0x1:0x2], ...) <-mount"));
+    }
 }
 
 #[test]

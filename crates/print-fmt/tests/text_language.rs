@@ -86,6 +86,9 @@ fn symbols_and_strings_come_from_the_session() {
         (r#""%ps %ps %ps %ps", 0, 0x1234, 0xd0002000, _stext + 0x100"#, "0x0 0x1234 <?0xd0002000> schedule"),
         (r#""%s, %s", REC->s, REC->s + 1"#, "Start context switch, <?0xc2000001>"),
     ]);
+    let data = r#""%pS %pS", 0xcfff0000, 0xd0003000"#;
+    case.clone().release("6.18.15").prints(&[(data, "below+0x0/0x20 [xfs] ops+0x0/<?> [xfs]")]);
+    case.clone().release("7.3.0").prints(&[(data, "below+0x0/0x20 [xfs] ops+0x0/0x40 [xfs]")]);
     case.session = Session::new(ByteOrder::Little, LongSize::Eight);
     case.prints(&[(r#""%pS", 0xffffffff81000000"#, "<?0xffffffff81000000>")]);
 }
@@ -171,6 +174,42 @@ fn storage_commands() {
         ),
         (r#""%s%s", blk_op_str(1), libata_trace_parse_subcmd(p, 0x64, 0, 0)"#, "WRITE DATASET_MANAGEMENT"),
         (r#""%s %s", xhci_ring_type_string(2), mc_event_error_type(REC->cdb[3])"#, "BULK Uncorrected"),
+    ]);
+}
+
+/// As Linux 7.3 printed them for QEMU's controller.
+#[test]
+fn usb_host_controllers() {
+    Case::new("t:e").prints(&[
+        (r#""%s", xhci_decode_trb(p, 500, 0, 0, 0, 0x1033c01)"#, "Stop Ring Command: slot 1 sp 0 ep 3 flags C"),
+        (
+            r#""%s", xhci_decode_trb(0x12a12000, 0, 0, 0x1002e01)"#,
+            "Address Device Command: ctx 0000000012a12000 slot 1 flags B:C",
+        ),
+        (
+            r#""%s", xhci_decode_trb(0x1000680, 0x400000, 8, 0x30840)"#,
+            "bRequestType 80 bRequest 06 wValue 0100 wIndex 0000 wLength 64 length 8 TD size 0 intr 0 \
+             type 'Setup Stage' flags I:i:c",
+        ),
+        (
+            r#""%s", xhci_decode_trb(0x1304f5c0, 0, 0x40, 0x10c05)"#,
+            "Buffer 000000001304f5c0 length 64 TD size 0 intr 0 type 'Data Stage' flags i:i:c:s:I:e:C",
+        ),
+        (
+            r#""%s", xhci_decode_trb(0x10b0c010, 0, 0xd00002e, 0x1018001)"#,
+            "TRB 0000000010b0c010 status 'Short Packet' len 46 slot 1 ep 1 type 'Transfer Event' flags e:C",
+        ),
+        (
+            r#""%s", xhci_decode_slot_context(p, 0x20400000, 0x10000, 0, 0x18000002)"#,
+            "RS 00000 super-speed Ctx Entries 4 MEL 0 us Port# 1/0 [TT Slot 0 Port# 0 TTT 0 Intr 0] Addr 2 State configured",
+        ),
+        (
+            r#""%s", xhci_decode_ep_context(p, 0x60003, 0x8003e, 0x3b75011, 0x80008)"#,
+            "State stopped mult 1 max P. Streams 0 interval 8000 us max ESIT payload 8 CErr 3 Type Int IN burst 0 maxp 8 \
+             deq 0000000003b75011 avg trb len 8",
+        ),
+        (r#""%s, %s", xhci_decode_ctrl_ctx(p, 0, 3), xhci_decode_doorbell(p, 1, 1)"#, "Add: slot ep0, Slot 1 ep0in"),
+        (r#""%s, %s", usb_speed_string(3), usb_state_string(7)"#, "high-speed, configured"),
     ]);
 }
 

@@ -14,8 +14,8 @@ pub struct Symbol<'a> {
     pub address: u64,
     /// The distance to the next symbol, which is what the kernel reports as the size.
     ///
-    /// `None` for the last one, and for a module's last function: there the kernel measures to the end of the module's
-    /// code, which no symbol marks.
+    /// `None` for the last one, for a module's last function, and before another module: there the kernel measures to
+    /// the end of the module's code or data, which no symbol marks.
     pub size: Option<u64>,
     /// The type letter, as `nm` shows it.
     pub kind: u8,
@@ -82,6 +82,11 @@ impl Symbols {
         self.symbol(first?, above.first())
     }
 
+    /// Where the last function of `module` starts.
+    pub fn last_function(&self, module: &[u8]) -> Option<u64> {
+        self.last_functions.get(module).copied()
+    }
+
     /// Every symbol, by address.
     pub fn iter(&self) -> impl Iterator<Item = Symbol<'_>> {
         self.entries.iter().filter_map(|entry| {
@@ -100,11 +105,17 @@ impl Symbols {
     }
 
     fn symbol(&self, entry: &Entry, next: Option<&Entry>) -> Option<Symbol<'_>> {
-        let (name, rest) = self.names.get(entry.name_start as usize..)?.split_at_checked(entry.name_len.into())?;
-        let module = rest.get(..entry.module_len.into()).filter(|module| !module.is_empty());
-        let is_bounded = module.and_then(|module| self.last_functions.get(module)) != Some(&entry.address);
-        let size = next.filter(|_| is_bounded).map(|next| next.address - entry.address);
+        let (name, module) = self.names_of(entry)?;
+        let is_last_function = module.and_then(|module| self.last_function(module)) == Some(entry.address);
+        let is_in_same = |next: &&Entry| module.is_none() || self.names_of(next).is_some_and(|names| names.1 == module);
+        let size = next.filter(|_| !is_last_function).filter(is_in_same).map(|next| next.address - entry.address);
         Some(Symbol { address: entry.address, size, kind: entry.kind, name, module })
+    }
+
+    /// The name of the symbol, and that of its module.
+    fn names_of(&self, entry: &Entry) -> Option<(&[u8], Option<&[u8]>)> {
+        let (name, rest) = self.names.get(entry.name_start as usize..)?.split_at_checked(entry.name_len.into())?;
+        Some((name, rest.get(..entry.module_len.into()).filter(|module| !module.is_empty())))
     }
 }
 
@@ -166,13 +177,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_last_function_of_a_module_has_no_size() {
+    fn the_last_function_and_the_last_symbol_of_a_module_have_no_size() {
         let mut builder = Symbols::builder();
         for (address, kind) in [(0x100, b'd'), (0x200, b't'), (0x280, b't'), (0x400, b'r'), (0x440, b'r')] {
             builder.push(address, kind, b"name", Some(b"xfs"));
         }
+        builder.push(0x800, b'd', b"name", Some(b"ext4"));
         let sizes: Vec<_> = builder.build().iter().map(|symbol| symbol.size).collect();
-        assert_eq!(sizes, [Some(0x100), Some(0x80), None, Some(0x40), None]);
+        assert_eq!(sizes, [Some(0x100), Some(0x80), None, Some(0x40), None, None]);
     }
 
     #[test]

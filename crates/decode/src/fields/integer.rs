@@ -34,6 +34,12 @@ impl IntegerField {
         }
     }
 
+    /// Where in the payload it starts.
+    #[inline]
+    pub fn offset(&self) -> usize {
+        self.offset
+    }
+
     /// Its size and sign.
     #[inline]
     pub fn int(&self) -> IntType {

@@ -151,7 +151,7 @@ impl Objects {
             }
         }
         if options.common_fields {
-            template.write_common(&event, &mut fault, lines.out());
+            template.write_common(&event, &mut fault, lines);
         }
         if let Some(printer) = &mut self.printer {
             self.text.clear();

@@ -51,15 +51,10 @@ impl Template {
     }
 
     /// Appends the key `common`.
-    #[inline(never)]
-    pub(super) fn write_common(&self, event: &Event<'_>, fault: &mut Fault, out: &mut Vec<u8>) {
+    #[inline(always)]
+    pub(super) fn write_common(&self, event: &Event<'_>, fault: &mut Fault, lines: &mut Lines<'_>) {
         if let Some(common) = &self.common {
-            out.extend_from_slice(if common.members.is_empty() { common.opening.as_bytes() } else { b"" });
-            for member in &common.members {
-                member.key.append_to(out);
-                member.write_value(event, fault, out);
-            }
-            out.push(b'}');
+            common.write(event, fault, lines);
         }
     }
 }

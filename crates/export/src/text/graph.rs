@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use std::collections::VecDeque;
 use std::ops::Range;
 use tracemill_decode::{Buffer, Event, EventDesc, Session, emit};
-use tracemill_print_fmt::write_symbol;
+use tracemill_print_fmt::{Printer, write_symbol};
 
 /// The most lines that wait for a silent CPU. Its call then opens a block, which its return closes.
 const MAX_HELD_LINES: usize = 1 << 16;
@@ -111,13 +111,12 @@ impl CallGraph {
         self.hold(Line { text, undecided: None }, out);
     }
 
-    /// Adds an event of a graph. `time` writes what starts a line, and `comment` the text of an event that
-    /// is neither call nor return.
+    /// Adds an event of a graph. `time` writes what starts a line.
     pub(super) fn event(
         &mut self,
         event: &Event<'_>,
         mut time: impl FnMut(u64, &mut Vec<u8>),
-        comment: impl FnOnce(&mut Vec<u8>),
+        printer: &mut Printer,
         out: &mut Vec<u8>,
     ) {
         let (session, buffer, timestamp) = (event.session(), key(event.buffer()), event.timestamp().unwrap_or(0));
@@ -149,7 +148,8 @@ impl CallGraph {
                 text.extend_from_slice(NO_DURATION);
                 indent(depth, text);
                 write_symbol(function, session, text);
-                text.extend_from_slice(b"() {\n");
+                printer.write_arguments(event, text);
+                text.extend_from_slice(b" {\n");
                 let line = self.first_held + self.held.len() as u64;
                 (cpu.depth, cpu.open) = (depth, Some(OpenCall { line, function, tid: event.tid(), timestamp }));
             }
@@ -184,7 +184,7 @@ impl CallGraph {
                 text.extend_from_slice(NO_DURATION);
                 indent(if cpu.depth > 0 { cpu.depth.saturating_add(1) } else { 0 }, text);
                 text.extend_from_slice(b"/* ");
-                comment(text);
+                comment(event, printer, text);
                 text.extend_from_slice(b" */\n");
             }
         }
@@ -213,6 +213,15 @@ impl CallGraph {
             self.first_held += 1;
         }
     }
+}
+
+/// The text of an event that is neither call nor return. The kernel leaves out where a message was printed from.
+fn comment(event: &Event<'_>, printer: &mut Printer, text: &mut Vec<u8>) {
+    let is_message = matches!(event.desc().name(), "ftrace:print" | "ftrace:bprint" | "ftrace:bputs");
+    let start = text.len();
+    printer.write_line(event, text);
+    let origin = text[start..].windows(2).position(|pair| pair == b": ").filter(|_| is_message);
+    text.drain(start..origin.map_or(start, |len| start + len + 2));
 }
 
 fn irq_entries(session: &Session) -> Range<u64> {

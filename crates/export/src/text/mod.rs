@@ -66,15 +66,7 @@ impl TextLines {
         let place = match item {
             Item::Event(event) if graph.takes(event) => {
                 let time = |timestamp, out: &mut Vec<u8>| prefix.graph_time(event.buffer(), timestamp, out);
-                // The kernel leaves out where a message was printed from, and gives other events their name.
-                let is_message = matches!(event.desc().name(), "ftrace:print" | "ftrace:bprint" | "ftrace:bputs");
-                let comment = |out: &mut Vec<u8>| {
-                    let start = out.len();
-                    printer.write_line(event, out);
-                    let origin = out[start..].windows(2).position(|pair| pair == b": ").filter(|_| is_message);
-                    out.drain(start..origin.map_or(start, |len| start + len + 2));
-                };
-                return graph.event(event, time, comment, out);
+                return graph.event(event, time, printer, out);
             }
             Item::Event(event) => (event.buffer(), event.cpu()),
             Item::Loss(loss) => (&*loss.buffer, loss.cpu),

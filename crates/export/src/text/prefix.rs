@@ -33,7 +33,7 @@ struct Context {
 impl Context {
     /// No input has this number.
     const VACANT: Self =
-        Self { key: Key { numbers: 0, input: usize::MAX, comm: [0; 3] }, len: 0, text: [0; CONTEXT_LEN] };
+        Self { key: Key { numbers: 0, input: u64::MAX, comm: [0; 3] }, len: 0, text: [0; CONTEXT_LEN] };
 }
 
 /// All that a context follows from.
@@ -41,8 +41,8 @@ impl Context {
 struct Key {
     /// The task's id, the CPU, the flags and the preemption count.
     numbers: u64,
-    /// What the flags mean depends on the input's kernel.
-    input: usize,
+    /// The input, on whose kernel the meaning of the flags depends, and above it the depths of a real-time kernel.
+    input: u64,
     /// A task's name changes with time in a perf.data, and in a live recording.
     comm: [u64; 3],
 }
@@ -52,6 +52,8 @@ struct Key {
 struct Shortcuts {
     /// Whether the flags, preemption count and task id are where `struct trace_entry` has them.
     is_standard: bool,
+    /// How many bytes of common fields follow those: the depths that the PREEMPT_RT patches add.
+    more_common: usize,
     is_perf: bool,
 }
 
@@ -61,7 +63,10 @@ impl Shortcuts {
             let common = [format.common_flags(), format.common_preempt_count(), format.common_pid()];
             common.map(|field| field.map(|field| (field.offset(), field.size())))
         });
-        Self { is_standard: places == Some([(2, 1), (3, 1), (4, 4)].map(Some)), is_perf: desc.attr().is_some() }
+        let common = desc.format().into_iter().flat_map(|format| format.common_fields());
+        let more_common = common.map(|field| field.offset().saturating_add(field.size())).fold(8, usize::max) - 8;
+        let is_standard = places == Some([(2, 1), (3, 1), (4, 4)].map(Some)) && matches!(more_common, 0 | 1 | 2 | 4);
+        Self { is_standard, more_common, is_perf: desc.attr().is_some() }
     }
 }
 
@@ -79,12 +84,16 @@ impl Key {
         let comm = comm::key(name)?;
         let status = u64::from(u16::from_le_bytes([common[2], common[3]]));
         let numbers = u64::from(tid) << 32 | status << 16 | u64::from(u16::try_from(event.cpu()?).ok()?);
-        Some(Self { numbers, input: session.input(), comm })
+        let depths = match shortcuts.more_common {
+            0 => 0,
+            len => session.byte_order().read_unsigned(event.payload(), 8, len)?,
+        };
+        Some(Self { numbers, input: depths << 32 | session.input() as u64, comm })
     }
 
     #[inline(always)]
     fn index(&self) -> usize {
-        (self.numbers.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - CONTEXTS.ilog2())) as usize
+        ((self.numbers ^ self.input >> 24).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - CONTEXTS.ilog2())) as usize
     }
 
     /// Comparing word by word keeps the key in registers.
@@ -198,6 +207,6 @@ fn write_context(event: &Event<'_>, out: &mut Vec<u8>) {
         None => out.extend_from_slice(b"<?>"),
     }
     out.extend_from_slice(b"] ");
-    out.extend_from_slice(&tracemill_print_fmt::status(event).unwrap_or(*b"<?>  "));
+    tracemill_print_fmt::write_status(event, out);
     out.push(b' ');
 }

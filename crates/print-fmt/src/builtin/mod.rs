@@ -2,6 +2,7 @@
 //!
 //! Each is given the `print fmt` that would have said the same, and is compiled like any other.
 
+pub(crate) mod arguments;
 mod dynamic;
 mod ftrace;
 mod function;

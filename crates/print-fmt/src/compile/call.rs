@@ -99,7 +99,7 @@ impl<'a> Compiler<'a> {
         let place @ Place::Dynamic { word, .. } = self.locator(self.target.format.field(name)?, index)? else {
             return None;
         };
-        let len = Value::int(Expr::Load(word), word.int).binary(Operator::ShiftRight, Value::number(16, INT));
+        let len = Value::int(Expr::Load(word), word.field.int()).binary(Operator::ShiftRight, Value::number(16, INT));
         Some([Value::text(Expr::Pointer(place)), len])
     }
 

@@ -89,6 +89,14 @@ fn devices(name: &str) -> Option<&'static str> {
         "xhci_ring_type_string" => {
             r#"a > 6 ? "UNKNOWN" : {"CTRL", "ISOC", "BULK", "INTR", "STREAM", "CMD", "EVENT"}[a]"#
         }
+        "usb_speed_string" => {
+            r#"a > 6 ? "UNKNOWN"
+            : {"UNKNOWN", "low-speed", "full-speed", "high-speed", "wireless", "super-speed", "super-speed-plus"}[a]"#
+        }
+        "usb_state_string" => {
+            r#"a > 8 ? "UNKNOWN" : {"not attached", "attached", "powered", "reconnecting", "unauthenticated",
+            "default", "addressed", "configured", "suspended"}[a]"#
+        }
         "mc_event_error_type" => r#"a > 3 ? "Info" : {"Corrected", "Uncorrected", "Deferred", "Fatal"}[a]"#,
         "cper_severity_str" => r#"a > 3 ? "unknown" : {"recoverable", "fatal", "corrected", "info"}[a]"#,
         "snd_pcm_direction_name" => r#"a ? "Capture" : "Playback""#,

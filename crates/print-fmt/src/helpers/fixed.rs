@@ -1,10 +1,15 @@
-//! The enumerators that need no BTF, because the ABI to user space or the NVMe specifications fix their numbers.
+//! The enumerators that need no BTF. The ABI to user space or the NVMe specifications fix their numbers, and
+//! `enum scsi_prot_operations` has never changed.
 
 /// By prefix.
 #[rustfmt::skip]
-const ENUMERATORS: [(&str, &[(&str, u8)]); 5] = [
+const ENUMERATORS: [(&str, &[(&str, u8)]); 6] = [
     ("IOPRIO_CLASS_", &[("NONE", 0), ("RT", 1), ("BE", 2), ("IDLE", 3), ("INVALID", 7)]),
     ("IPPROTO_", &[("TCP", 6), ("UDP", 17)]),
+    ("SCSI_PROT_", &[
+        ("NORMAL", 0), ("READ_INSERT", 1), ("WRITE_STRIP", 2), ("READ_STRIP", 3), ("WRITE_INSERT", 4), ("READ_PASS", 5),
+        ("WRITE_PASS", 6),
+    ]),
     ("nvme_cmd_", &[
         ("flush", 0x00), ("write", 0x01), ("read", 0x02), ("write_uncor", 0x04), ("compare", 0x05),
         ("write_zeroes", 0x08), ("dsm", 0x09), ("verify", 0x0c), ("resv_register", 0x0d), ("resv_report", 0x0e),

@@ -6,6 +6,7 @@ mod fixed;
 mod ftrace;
 mod nvme;
 mod scsi;
+mod xhci;
 
 pub(crate) use definitions::definition;
 pub(crate) use fixed::constant;
@@ -88,6 +89,12 @@ impl<'a> Arguments<'a> {
         self.record.session
     }
 
+    /// The last `N` arguments, if all are known numbers.
+    fn last_numbers<const N: usize>(&self) -> Option<[u64; N]> {
+        let numbers = self.arguments.last_chunk()?.each_ref().map(|argument: &Expr| argument.number(self.record));
+        numbers.iter().all(Option::is_some).then(|| numbers.map(Option::unwrap_or_default))
+    }
+
     /// The bytes that the argument at `index` points to, and the next one counts.
     fn counted(&self, index: usize) -> Option<&'a [u8]> {
         self.bytes(index)?.get(..self.number(index + 1)?.try_into().ok()?)
@@ -113,6 +120,12 @@ pub(crate) fn built_in(name: &str) -> Option<Helper> {
         "nvme_trace_parse_admin_cmd" | "nvmet_trace_parse_admin_cmd" => nvme::admin_command,
         "nvme_trace_parse_nvm_cmd" | "nvmet_trace_parse_nvm_cmd" => nvme::io_command,
         "nvme_trace_parse_fabrics_cmd" | "nvmet_trace_parse_fabrics_cmd" => nvme::fabrics_command,
+        "xhci_decode_trb" => xhci::trb,
+        "xhci_decode_slot_context" => xhci::slot_context,
+        "xhci_decode_ep_context" => xhci::endpoint_context,
+        "xhci_decode_ctrl_ctx" => xhci::control_context,
+        "xhci_decode_doorbell" => xhci::doorbell,
+        "xhci_decode_portsc" => xhci::port_status,
         // The rest are no names of the kernel's. They serve the events that it prints by code of its own.
         "__print_bitmask" => dump::bitmask,
         "__print_hex_list" => |arguments, out| dump::hex(arguments, b",", out),

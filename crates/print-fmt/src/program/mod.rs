@@ -133,8 +133,8 @@ fn sole_input(piece: &Piece, session: &Session) -> Option<Slot> {
     let (mut start, mut end) = (usize::MAX, 0);
     for operand in piece.operands() {
         operand.walk(&mut |expr| match expr {
-            Expr::Load(slot) => {
-                (start, end) = (start.min(slot.offset), end.max(slot.offset.saturating_add(slot.int.size())));
+            Expr::Load(Slot { field, .. }) => {
+                (start, end) = (start.min(field.offset()), end.max(field.offset().saturating_add(field.int().size())));
             }
             Expr::Pointer(_) => (start, end) = (0, usize::MAX),
             _ => {}

@@ -6,8 +6,10 @@ use tracefs_format::{parse_kallsyms, parse_printk_formats};
 use tracemill_decode::{Buffer, ByteOrder, Clock, Context, Event, EventDesc, FormatFile, LongSize, Session};
 use tracemill_print_fmt::Printer;
 
-const KALLSYMS: &[u8] = b"c1000000 T _stext\nc1000100 T schedule\nc1000180 T vfs_read\nc1000200 T arch_rethook_trampoline\n\
-    c1000210 T _etext\nd0000000 t mount\t[xfs]\nd0000040 t last\t[xfs]\nd0003000 r ops\t[xfs]\nd0003040 r more\t[xfs]\n";
+const KALLSYMS: &[u8] =
+    b"c1000000 T _stext\nc1000100 T schedule\nc1000180 T vfs_read\nc1000200 T arch_rethook_trampoline\n\
+    c1000210 T _etext\ncfff0000 d below\t[xfs]\ncfff0020 d next\t[xfs]\n\
+    d0000000 t mount\t[xfs]\nd0000040 t last\t[xfs]\nd0003000 r ops\t[xfs]\nd0003040 r more\t[xfs]\n";
 const STRINGS: &[u8] = br#"0xc2000000 : "Start context switch"
 0xc2000100 : "%c %hd %lld %s|%-*d|%pI4 %ps\n""#;
 

@@ -103,7 +103,9 @@ impl Index {
             }
             Some(Type { kind: types::STRUCT, size_or_type: size, .. }) => Parameter::of_struct(&name, size as usize),
             Some(Type { kind: types::UNION, size_or_type: size, .. }) => Parameter::of_union(&name, size as usize),
-            other => Parameter::new(&name, other.is_some_and(|found| found.is_signed_int())),
+            Some(int @ Type { kind: types::INT, .. }) => Parameter::of_integer(&name, int.is_signed_int()),
+            Some(_) => Parameter::of_pointer(&name),
+            None => Parameter::untyped(&name),
         }
     }
 }
@@ -151,7 +153,7 @@ mod tests {
             let values = ["ONE", "SAME", "TWO", "WIDE"].map(|name| btf.get(&session, name));
             assert_eq!(values, [Some(1), None, None, Some(1 << 32 | 2)]);
             let last = Parameter::of_enum("c", vec![("SAME".into(), 7)]);
-            let parameters = vec![Parameter::new("a", true), Parameter::of_struct("b", 4), last];
+            let parameters = vec![Parameter::of_integer("a", true), Parameter::of_struct("b", 4), last];
             assert_eq!((btf.parameters(&session, "f"), btf.parameters(&session, "g")), (Some(parameters), None));
         }
     }

@@ -2,7 +2,7 @@
 
 use tracemill_session::{ByteOrder, until_nul};
 
-const INT: u8 = 1;
+pub(super) const INT: u8 = 1;
 const ARRAY: u8 = 3;
 pub(super) const STRUCT: u8 = 4;
 pub(super) const UNION: u8 = 5;
