@@ -3,8 +3,10 @@
 use proptest::prelude::*;
 use std::sync::{Arc, LazyLock, atomic::AtomicUsize, atomic::Ordering::Relaxed};
 use tracemill::decode::stream::{Batch, Block, SharedBlock, Source};
-use tracemill::decode::{Buffer, ByteOrder, Clock, Context, LongSize, MergedSource, Session};
+use tracemill::decode::{Buffer, ByteOrder, Clock, Context, FormatSet, LongSize, MergedSource, Session, Storage};
+use tracemill::ftrace_page::{PageBuilder, PageLayout};
 use tracemill::session::{ClockId, WallOffset};
+use tracemill::tracefs::RawPages;
 use tracemill::{Damage, DamageKind, EventDesc, Filter, Item, Loss, NotSeekable, OpenOptions, Trace};
 use tracemill_tests::{data, json, open};
 
@@ -198,6 +200,40 @@ fn reading_stops_soon_after_the_window() {
     let mut trace = Trace::from_source(script);
     trace.set_filter(Filter::new().within(5..=6)).unwrap();
     assert_eq!((read(&mut trace, usize::MAX), position.load(Relaxed)), (events_at(5..7), 9));
+}
+
+/// A page for each of `times`, with one event.
+fn pages(times: impl IntoIterator<Item = u64>, lost: Option<u64>) -> Vec<u8> {
+    let layout = PageLayout::new(ByteOrder::Little, LongSize::Eight, 4096).unwrap();
+    let page = |time| {
+        let mut page = vec![0; 4096];
+        let mut builder = PageBuilder::new(&mut page, layout).unwrap();
+        if lost.is_some() {
+            builder.set_lost(lost).unwrap();
+        }
+        builder.push(time, &[1, 0, 0, 0, 0, 0, 0, 0]).unwrap();
+        page
+    };
+    times.into_iter().flat_map(page).collect()
+}
+
+#[test]
+fn an_idle_cpu_keeps_pages_being_read_only_for_a_loss() {
+    let window = |other_cpu: Vec<u8>, is_merged: bool| {
+        let raw = RawPages::new(FormatSet::new()).with_cpu(0, Storage::from_bytes(pages(1..2000, None)));
+        let source = raw.with_cpu(1, Storage::from_bytes(other_cpu)).source(&Context::new()).unwrap();
+        let mut trace = match is_merged {
+            true => Trace::from_source(MergedSource::new(vec![(Box::new(source), 1)])),
+            false => Trace::from_source(source),
+        };
+        trace.set_filter(Filter::new().within(5..=6)).unwrap();
+        (json(&mut trace).len(), trace.progress().unwrap() > 0.5)
+    };
+    for is_merged in [false, true] {
+        assert_eq!(window(pages([1], None), is_merged), (2, false));
+        assert_eq!(window(pages([1, 1900], None), is_merged), (2, false));
+        assert_eq!(window([pages([1], None), pages([1900], Some(7))].concat(), is_merged), (3, true));
+    }
 }
 
 #[test]

@@ -85,6 +85,12 @@ pub enum OpenError {
     /// The compression or archive around the input is damaged, and what precedes the fault cannot be opened.
     #[error("{0}, and too little is left to open")]
     Wrapper(Damage),
+    /// A folder or archive holds no trace.
+    #[error(
+        "no trace in this folder or archive: expected tracefs's events/SYSTEM/NAME/format or \
+        per_cpu/cpuN/trace_pipe_raw, or the `data` of `perf record --threads`; any other file is opened by its own name"
+    )]
+    NoTraceInside,
     /// A folder or archive holds more than one trace.
     #[error("it holds several traces, such as `{}` and `{}`: open one of them", Text::from(.0.as_str()), Text::from(.1.as_str()))]
     SeveralTraces(String, String),

@@ -4,7 +4,8 @@ use crate::{Filter, Item};
 use std::collections::{HashMap, HashSet};
 use std::ptr;
 use std::sync::Arc;
-use tracemill_decode::{Buffer, stream::Batch};
+use tracemill_decode::Buffer;
+use tracemill_decode::stream::{Batch, Source};
 
 /// The filter, the time that was sought, and strict mode.
 #[derive(Debug, Default)]
@@ -54,12 +55,13 @@ impl Sieve {
         self.closed
     }
 
-    /// Removes from `batch` what is not to be delivered. Where all is, it looks at no event.
-    pub(crate) fn sift(&mut self, batch: &mut Batch, buffers: &[Arc<Buffer>]) {
+    /// Removes from `batch`, the latest of `source`, what is not to be delivered. Where all is, it looks at no event.
+    pub(crate) fn sift(&mut self, batch: &mut Batch, source: &dyn Source) {
         let stops_here = self.strict && batch.damage().next().is_some();
         if self.filter.is_some() || self.start != 0 || stops_here {
-            batch.retain(|item| !self.closed && self.passes(item, buffers));
+            batch.retain(|item| !self.closed && self.passes(item, source.buffers()));
         }
+        self.closed |= self.end.is_some_and(|end| !self.past_end.0.is_empty() && source.has_passed(end));
     }
 
     #[inline]
@@ -88,8 +90,8 @@ impl Sieve {
 
 /// For each buffer, by its address, the CPUs that had an event after the window.
 ///
-/// A loss is told only with the CPU's next event, however much later that is. So reading goes on until every CPU has
-/// had one. A sample that names no CPU stands for all.
+/// A loss is told only with the CPU's next event, however much later that is. So unless the source can tell that
+/// none is due, reading goes on until every CPU has had one. A sample that names no CPU stands for all.
 #[derive(Debug, Default)]
 struct PastEnd(HashMap<usize, HashSet<Option<u32>>>);
 

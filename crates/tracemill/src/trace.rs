@@ -212,7 +212,7 @@ impl Trace {
             if batch.is_empty() {
                 break;
             }
-            self.sieve.sift(batch, self.source.buffers());
+            self.sieve.sift(batch, self.source.as_ref());
             self.limit.apply(batch);
             self.damage.record_all(batch);
             if let Some((watcher, batches)) = &mut self.watcher {
@@ -267,7 +267,7 @@ impl Trace {
     }
 
     fn sift_unread_items(&mut self) {
-        self.sieve.sift(&mut self.batch, self.source.buffers());
+        self.sieve.sift(&mut self.batch, self.source.as_ref());
         self.limit.apply(&mut self.batch);
     }
 

@@ -3,7 +3,7 @@
 mod shifted;
 
 use crate::stream::{Batch, Counts, NotSeekable, Source, Tournament};
-use crate::{Buffer, EventDesc};
+use crate::{Buffer, EventDesc, Item};
 use alloc::{boxed::Box, sync::Arc, vec::Vec};
 use core::{fmt, ops::RangeInclusive};
 use shifted::Shifted;
@@ -82,6 +82,12 @@ impl Lane {
         Some(self.time)
     }
 
+    fn has_passed(&self, timestamp: u64) -> bool {
+        let is_later = |item| matches!(item, Item::Event(event) if event.timestamp() > Some(timestamp));
+        self.batch.is_empty()
+            || (self.source.has_passed(timestamp) && self.batch.iter().skip(self.position).all(is_later))
+    }
+
     fn seek(&mut self, timestamp: u64) -> Result<(), NotSeekable> {
         match self.source.seek(timestamp) {
             Ok(()) => (self.position, self.time, self.passed) = (self.batch.len(), 0, timestamp.checked_sub(1)),
@@ -121,6 +127,10 @@ impl Source for MergedSource {
     fn seek(&mut self, timestamp: u64) -> Result<(), NotSeekable> {
         self.tournament = None;
         self.lanes.iter_mut().try_for_each(|lane| lane.seek(timestamp))
+    }
+
+    fn has_passed(&self, timestamp: u64) -> bool {
+        self.tournament.is_some() && self.lanes.iter().all(|lane| lane.has_passed(timestamp))
     }
 
     fn time_span(&self) -> Option<RangeInclusive<u64>> {

@@ -124,6 +124,10 @@ impl Source for Shifted {
         self.source.seek(if timestamp == 0 { 0 } else { clamp(i128::from(timestamp) - self.shift) })
     }
 
+    fn has_passed(&self, timestamp: u64) -> bool {
+        self.source.has_passed(clamp(i128::from(timestamp) - self.shift))
+    }
+
     fn time_span(&self) -> Option<RangeInclusive<u64>> {
         self.source.time_span().map(|span| self.moved(*span.start())..=self.moved(*span.end()))
     }

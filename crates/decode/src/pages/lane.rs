@@ -75,6 +75,12 @@ impl Lane {
         }
     }
 
+    /// Whether [`peek`](Self::peek) found the end, or a record after `timestamp` with no gap before it.
+    pub(super) fn has_passed(&self, timestamp: u64) -> bool {
+        let is_later = self.records.get(self.next_record).is_none_or(|record| record.timestamp > timestamp);
+        is_later && self.loss.is_none() && self.damage.is_none()
+    }
+
     /// Appends the item that [`peek`](Self::peek) gave the time of, and the page's further records up to `until`.
     #[inline]
     pub(super) fn deliver(&mut self, until: u64, descs: &mut DescsById, batch: &mut Batch) {

@@ -86,6 +86,13 @@ impl Source for PageMerge {
         Ok(())
     }
 
+    /// A cut is told last, and may have cost events before `timestamp`.
+    fn has_passed(&self, timestamp: u64) -> bool {
+        self.tournament.is_some()
+            && self.common.cuts.is_empty()
+            && self.lanes.iter().all(|lane| lane.has_passed(timestamp))
+    }
+
     fn time_span(&self) -> Option<RangeInclusive<u64>> {
         let spans = self.lanes.iter().filter_map(|lane| search::first_and_last(&lane.pages));
         spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).map(|(first, last)| first..=last)

@@ -40,6 +40,11 @@ pub trait Source: Send {
         Err(NotSeekable)
     }
 
+    /// Whether all that is still to come is known to lie after `timestamp`, with no loss that reaches back to it.
+    fn has_passed(&self, _timestamp: u64) -> bool {
+        false
+    }
+
     /// The times of the first and last event, if they can be told without reading everything.
     fn time_span(&self) -> Option<RangeInclusive<u64>> {
         None

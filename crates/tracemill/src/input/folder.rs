@@ -5,7 +5,7 @@ use super::perf;
 use crate::OpenError;
 use perf_data::PerfData;
 use tracemill_decode::{Folder, Storage};
-use tracemill_tracefs::{self as tracefs, Tracefs};
+use tracemill_tracefs::Tracefs;
 
 /// How many lone folders are gone through, as in an archive of `/sys/kernel/debug/tracing`.
 const MAX_DEPTH: usize = 8;
@@ -47,7 +47,7 @@ pub(super) fn find(root: &Folder, is_archive: bool) -> Result<Found, OpenError> 
             (None, ..) => break,
         }
     }
-    Err(tracefs::Error::NotTracefs.into())
+    Err(OpenError::NoTraceInside)
 }
 
 fn recognise(folder: &Folder) -> Result<Option<Found>, OpenError> {

@@ -70,6 +70,10 @@ impl Source for Wrapped {
         self.source.seek(timestamp).inspect(|()| self.is_told = false)
     }
 
+    fn has_passed(&self, timestamp: u64) -> bool {
+        self.fault.get().is_none() && self.source.has_passed(timestamp)
+    }
+
     fn split(&mut self, parts: usize) -> Option<Vec<Box<dyn Source>>> {
         // Only what is stored can be split, and so its wrappers were read to their end.
         self.fault.get().is_none().then(|| self.source.split(parts))?
