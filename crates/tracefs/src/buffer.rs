@@ -7,12 +7,12 @@ use ftrace_page::PageLayout;
 use std::path::PathBuf;
 use std::sync::Arc;
 use tracefs_format::{FormatSet, parse_trace_clock};
-use tracemill_decode::Storage;
 use tracemill_decode::pages::{CpuPages, PageSet, StoredPages};
+use tracemill_decode::{LimitError, Storage};
 use tracemill_session::{Buffer, Clock, ClockId, Session};
 
 /// The most CPUs in a buffer: the kernel's own greatest `NR_CPUS`.
-const MAX_CPUS: usize = 8192;
+const MAX_CPUS: u64 = 8192;
 
 /// Where a CPU's pages are kept, as the folder and what follows `cpuN`: by tracefs, and by SchedViz's collector.
 const PLACES: [(&str, &str); 2] = [("per_cpu", "/trace_pipe_raw"), ("traces", "")];
@@ -84,9 +84,9 @@ impl SavedBuffer {
     }
 
     /// The memory that decoding takes: a page or a run of small ones for each CPU.
-    pub(crate) fn working_set(&self) -> usize {
+    pub(crate) fn working_set(&self) -> u64 {
         let run = self.layout.page_size().max(64 << 10) as u64;
-        self.filled().map(|dump| dump.pages.len().min(run) as usize).fold(0, usize::saturating_add)
+        self.filled().map(|dump| dump.pages.len().min(run)).fold(0, u64::saturating_add)
     }
 
     fn filled(&self) -> impl Iterator<Item = &Dump> {
@@ -115,7 +115,7 @@ pub(crate) fn dumps(files: &Files, faults: &mut Faults) -> Result<Vec<Dump>, Err
             let path = format!("{folder}/{name}{suffix}");
             let pages = faults.tolerate(files.open(&path));
             dumps.extend(pages.map(|pages| Dump { cpu, pages, path: Some(files.path(&path)) }));
-            Error::check_limit("the number of CPUs", dumps.len(), MAX_CPUS)?;
+            LimitError::check("the number of CPUs", dumps.len() as u64, MAX_CPUS)?;
         }
     }
     dumps.sort_by_key(|dump| dump.cpu);

@@ -114,10 +114,6 @@ impl Error {
         }
     }
 
-    pub(crate) fn check_limit(what: &'static str, value: usize, limit: usize) -> Result<(), Self> {
-        Ok(LimitError::check(what, value as u64, limit as u64).map(drop)?)
-    }
-
     /// The fault as one that costs a single file.
     pub(crate) fn into_damage(self) -> Damage {
         let kind = match &self {

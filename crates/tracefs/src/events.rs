@@ -5,9 +5,10 @@ use crate::files::{Faults, Files, MAX_TEXT};
 use std::path::PathBuf;
 use tracefs_format::tracing_data::MAX_FORMATS;
 use tracefs_format::{Format, FormatFile, FormatSet, HeaderPage, Location, LongSize, Shape};
+use tracemill_decode::LimitError;
 
 /// The most bytes of all formats together. A kernel with every module loaded has about 5 MiB.
-const MAX_TOTAL: usize = 256 << 20;
+const MAX_TOTAL: u64 = 256 << 20;
 
 /// What the folder of formats is called: by tracefs, and by SchedViz's collector.
 pub(crate) const FOLDERS: [&str; 2] = ["events", "formats"];
@@ -59,11 +60,12 @@ impl FormatTexts {
         for name in events.names()? {
             for (system, path) in all.unread.tolerate(places(events, &name)) {
                 if let Some(text) = all.unread.tolerate(events.text(&path, MAX_TEXT)) {
-                    total += text.len();
+                    total += text.len() as u64;
                     all.texts.push((system, events.path(&path), text));
                 }
-                Error::check_limit("the number of formats", all.texts.len() + all.unread.0.len(), MAX_FORMATS)?;
-                Error::check_limit("the size of all formats", total, MAX_TOTAL)?;
+                let count = all.texts.len() + all.unread.0.len();
+                LimitError::check("the number of formats", count as u64, MAX_FORMATS as u64)?;
+                LimitError::check("the size of all formats", total, MAX_TOTAL)?;
             }
         }
         Ok(all)

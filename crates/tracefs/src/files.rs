@@ -2,9 +2,9 @@
 
 use crate::Error;
 use bstr::ByteSlice;
-use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use tracefs_format::{Symbols, parse_kallsyms};
 use tracemill_decode::{Folder, LimitError, Storage};
@@ -52,27 +52,27 @@ impl Files {
 
     /// A text as the kernel wrote it, whatever Windows or adb did to it since.
     pub(crate) fn text(&self, name: &str, limit: u64) -> Result<Option<Vec<u8>>, Error> {
-        Ok(self.bytes(name, limit)?.map(as_written))
+        let text = self.bytes(name, limit)?.map(|bytes| as_written(bytes.as_slice()));
+        text.transpose().map_err(|error| Error::io(self.path(name), error))
     }
 }
 
 /// Reads a copy of `/proc/kallsyms` as that of a saved folder is read, whatever Windows or adb did to it.
 pub fn read_kallsyms(path: impl AsRef<Path>) -> Result<Symbols, Error> {
-    let mut text = Vec::new();
-    let read = File::open(&path).and_then(|file| file.take(MAX_TABLE + 1).read_to_end(&mut text));
-    LimitError::check("the size of kallsyms", read.map_err(|error| Error::io(path, error))? as u64, MAX_TABLE)?;
-    Ok(parse_kallsyms(&as_written(text)))
+    let mut bytes = Vec::new();
+    let read = File::open(&path).and_then(|file| file.take(MAX_TABLE + 1).read_to_end(&mut bytes));
+    LimitError::check("the size of kallsyms", bytes.len() as u64, MAX_TABLE)?;
+    Ok(parse_kallsyms(&read.and_then(|_| as_written(&bytes)).map_err(|error| Error::io(path, error))?))
 }
 
-fn as_written(mut text: Vec<u8>) -> Vec<u8> {
-    // Without a byte-order mark these are the kernel's own bytes, which need not be UTF-8.
-    if let Some((encoding, _)) = Encoding::for_bom(&text) {
-        text = encoding.decode(&text).0.as_bytes().into();
-    }
+/// The kernel's own bytes pass through, since they need not be UTF-8.
+fn as_written(bytes: &[u8]) -> io::Result<Vec<u8>> {
+    let mut text = Vec::with_capacity(bytes.len());
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes).read_to_end(&mut text)?;
     if text.contains(&b'\r') {
         text = bstr::join("\n", text.split_str("\n").map(|line| line.trim_end_with(|end| end == '\r')));
     }
-    text
+    Ok(text)
 }
 
 /// The faults that cost only the file that has them.

@@ -7,13 +7,13 @@ use ftrace_page::PageLayout;
 use tracefs_format::{FormatFile, FormatSet, LongSize};
 use tracefs_format::{parse_cmdlines, parse_kallsyms, parse_printk_formats, parse_tgids};
 use tracemill_decode::pages::{PageMerge, PageSet};
-use tracemill_decode::{Context, Damage, Folder, TableDamage};
+use tracemill_decode::{Context, Damage, Folder, LimitError, TableDamage};
 use tracemill_session::{Lazy, Session, Tasks};
 
 /// The most instances in a folder.
-const MAX_INSTANCES: usize = 256;
+const MAX_INSTANCES: u64 = 256;
 /// The most memory for the current pages of all CPUs. Links let a small archive have very many large files.
-const MAX_WORKING_SET: usize = 512 << 20;
+const MAX_WORKING_SET: u64 = 512 << 20;
 
 /// A tracefs tree whose formats were read and indexed. Pages and symbols are read when they are needed.
 ///
@@ -65,15 +65,15 @@ impl Tracefs {
         let mut layout = top.layout;
         let mut buffers = vec![top];
         let instances = faults.tolerate(root.folder("instances").names());
-        Error::check_limit("the number of instances", instances.len(), MAX_INSTANCES)?;
+        LimitError::check("the number of instances", instances.len() as u64, MAX_INSTANCES)?;
         for name in instances {
             let files = root.folder("instances").folder(&name);
             let buffer = SavedBuffer::read(&files, Some(name), stated, &formats, &mut faults)?;
             buffers.extend(Some(buffer).filter(|buffer| !buffer.dumps.is_empty()));
         }
 
-        let working_set = buffers.iter().map(SavedBuffer::working_set).fold(0, usize::saturating_add);
-        Error::check_limit("the size of the first pages of all CPUs", working_set, MAX_WORKING_SET)?;
+        let working_set = buffers.iter().map(SavedBuffer::working_set).fold(0, u64::saturating_add);
+        LimitError::check("the size of the first pages of all CPUs", working_set, MAX_WORKING_SET)?;
 
         match (buffers.iter().find(|buffer| buffer.stored_len() != 0), unindexed.0.first()) {
             (Some(filled), _) => layout = filled.layout,
