@@ -82,6 +82,11 @@ impl Symbols {
         self.symbol(first?, above.first())
     }
 
+    /// Where the first symbol above `address` starts.
+    pub fn next_address(&self, address: u64) -> Option<u64> {
+        self.above(address).map(|entry| entry.address)
+    }
+
     /// Where the last function of `module` starts.
     pub fn last_function(&self, module: &[u8]) -> Option<u64> {
         self.last_functions.get(module).copied()
@@ -89,9 +94,7 @@ impl Symbols {
 
     /// Every symbol, by address.
     pub fn iter(&self) -> impl Iterator<Item = Symbol<'_>> {
-        self.entries.iter().filter_map(|entry| {
-            self.symbol(entry, self.entries.get(self.entries.partition_point(|other| other.address <= entry.address)))
-        })
+        self.entries.iter().filter_map(|entry| self.symbol(entry, self.above(entry.address)))
     }
 
     /// The number of symbols.
@@ -102,6 +105,10 @@ impl Symbols {
     /// Whether there are no symbols.
     pub fn is_empty(&self) -> bool {
         self.entries.is_empty()
+    }
+
+    fn above(&self, address: u64) -> Option<&Entry> {
+        self.entries.get(self.entries.partition_point(|entry| entry.address <= address))
     }
 
     fn symbol(&self, entry: &Entry, next: Option<&Entry>) -> Option<Symbol<'_>> {

@@ -176,7 +176,8 @@ impl Excerpt {
         self.formats.iter().filter_map(|(&id, file)| renumbered(file.as_ref()?, id)).collect()
     }
 
-    /// The text of kallsyms. Each symbol in use comes with the next one, which gives it its size.
+    /// The text of kallsyms. Each symbol in use comes with what its size follows from: the next one, and its module's
+    /// last function.
     ///
     /// If one recording has addresses and no symbols, it is unknown which symbols they need, and all are kept.
     pub fn kallsyms(&self) -> Result<Vec<u8>, Conflict> {
@@ -185,15 +186,18 @@ impl Excerpt {
         let has_graph = self.formats.values().flatten().any(|file| file.name().starts_with("funcgraph_"));
         let (mut merged, mut taken) = (Symbols::builder(), HashSet::new());
         for input in users() {
-            let ends = input.symbols_in_use().filter_map(|symbol| symbol.address.checked_add(symbol.size?));
+            let all = input.session.symbols();
+            let bounds =
+                |it: Symbol<'_>| [all.next_address(it.address), it.module.and_then(|it| all.last_function(it))];
+            let ends = input.symbols_in_use().flat_map(bounds).flatten();
             // An address that no symbol holds is shown differently where there are no symbols at all.
-            let first = input.session.symbols().iter().next().filter(|_| input.symbols.is_empty());
+            let first = all.iter().next().filter(|_| input.symbols.is_empty());
             let starts = input.symbols.iter().copied().chain(first.map(|symbol| symbol.address));
             let wanted: HashSet<_> = starts.chain(ends).collect();
             let is_kept = |symbol: &Symbol<'_>| {
                 keep_all || wanted.contains(&symbol.address) || (has_graph && symbol.name.starts_with(IRQ_ENTRY_BOUNDS))
             };
-            for symbol in input.session.symbols().iter().filter(is_kept) {
+            for symbol in all.iter().filter(is_kept) {
                 if taken.insert((symbol.address, symbol.name)) {
                     merged.push(symbol.address, symbol.kind, symbol.name, symbol.module);
                 }

@@ -6,8 +6,8 @@ use tracemill_session::{KernelStrings, Symbols, SymbolsBuilder, Tasks};
 
 /// Parses `/proc/kallsyms`.
 ///
-/// Left out are absolute symbols, the zero addresses that an unprivileged reader sees, and the mapping symbols of
-/// arm64 and RISC-V (`$x`, `$d`), none of which the kernel would name.
+/// Left out are absolute symbols, the zero addresses that an unprivileged reader sees, and what
+/// `is_mapping_symbol` tells: ARM's `$x` and `$d`, and the assembler's labels in modules of RISC-V and LoongArch.
 pub fn parse_kallsyms(text: &[u8]) -> Symbols {
     let mut symbols = Symbols::builder();
     add_kallsyms(text, &mut symbols);
@@ -20,8 +20,9 @@ pub fn add_kallsyms(text: &[u8], symbols: &mut SymbolsBuilder) {
         let Some((address @ 1.., [kind, b' ', rest @ ..])) = split_address(line) else { continue };
         let module_start = rest.strip_suffix(b"]").and_then(|rest| rest.rsplit_once_str("["));
         let (name, module) = module_start.map_or((rest, None), |(name, module)| (name, Some(module)));
-        if !matches!(kind, b'a' | b'A') && !name.starts_with(b"$") {
-            symbols.push(address, *kind, name.trim_ascii_end(), module);
+        let name = name.trim_ascii_end();
+        if !matches!(kind, b'a' | b'A') && !matches!(name, [] | [b'$', ..] | [b'.', b'L', ..] | [b'L', b'0', ..]) {
+            symbols.push(address, *kind, name, module);
         }
     }
 }
@@ -120,7 +121,10 @@ mod tests {
 
     #[test]
     fn kallsyms_keeps_only_what_the_kernel_would_name() {
-        let symbols = parse_kallsyms(b"00000000 T hidden\n00000008 A abs\nc0001000 t $x\nc0001000 t mount\t[ext4]\r\n");
+        let symbols = parse_kallsyms(
+            b"00000000 T hidden\n00000008 A abs\nc0001000 t $x\nc0001000 t .LPFE5\t[ext4]\nc0001000 t mount\t[ext4]\r\n\
+            c0001002 t L0\x01\t[ext4]\nc0001004 t \t[ext4]\n",
+        );
         let mount = symbols.find(0xc000_1004).unwrap();
         assert_eq!((symbols.len(), mount.name, mount.module), (1, &b"mount"[..], Some(&b"ext4"[..])));
     }
