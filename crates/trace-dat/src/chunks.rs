@@ -100,9 +100,8 @@ impl CompressedChunks {
         }
         if u64::from(plain_len) <= self.max_chunk {
             let allowed = (next - self.start.offset).saturating_mul(MAX_EXPANSION).saturating_add(self.max_chunk);
-            let total =
-                ErrorKind::check_limit("a CPU's decompressed data", index.plain_total + u64::from(plain_len), allowed);
-            index.plain_total = total.map_err(|kind| kind.at(offset))?;
+            let total = index.plain_total + u64::from(plain_len);
+            index.plain_total = Error::check_limit("a CPU's decompressed data", total, allowed, offset)?;
         }
         Ok((Piece::Chunk { offset, packed_len, plain_len }, next))
     }
@@ -136,8 +135,7 @@ impl CompressedChunks {
     }
 
     fn unpack(&self, offset: u64, packed_len: u32, plain_len: u32, block: &mut Block) -> Result<(), Error> {
-        let plain_len = ErrorKind::check_limit("the size of a chunk", plain_len.into(), self.max_chunk);
-        block.resize(plain_len.map_err(|kind| kind.at(offset))? as usize);
+        block.resize(Error::check_limit("the size of a chunk", plain_len.into(), self.max_chunk, offset)? as usize);
         let packed = self.start.at(offset + SIZES).take(packed_len.into(), CHUNK)?;
         self.compression.decompress(&packed, block).map_err(|kind| kind.at(offset))
     }

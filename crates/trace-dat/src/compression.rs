@@ -1,7 +1,8 @@
 //! The compressions of version 7.
 
 use crate::ErrorKind;
-use std::{fmt, io};
+use std::fmt;
+use std::io::{self, BufRead, Read};
 
 /// How the sections and pages of a version 7 file are compressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,6 +35,17 @@ impl Compression {
             (Self::Zlib, &[method, flags, ..]) => method & 0x8f == 8 && u16::from_be_bytes([method, flags]) % 31 == 0,
             _ => false,
         }
+    }
+
+    /// Decompresses `packed` as it is read.
+    pub(crate) fn reader(self, packed: impl BufRead + 'static) -> io::Result<Box<dyn Read>> {
+        Ok(match self {
+            #[cfg(feature = "zlib")]
+            Self::Zlib => Box::new(flate2::bufread::ZlibDecoder::new(packed)),
+            #[cfg(feature = "zstd")]
+            Self::Zstd => Box::new(zstd::Decoder::with_buffer(packed)?),
+            _ => Box::new(packed),
+        })
     }
 
     /// Decompresses `packed`, which must give exactly as many bytes as `plain` holds.

@@ -52,9 +52,12 @@ impl ErrorKind {
     pub(crate) fn at(self, offset: u64) -> Error {
         Error { offset, kind: self }
     }
+}
 
-    pub(crate) fn check_limit(what: &'static str, value: u64, limit: u64) -> Result<u64, Self> {
-        Ok(LimitError::check(what, value, limit)?)
+impl Error {
+    /// `value`, unless it is past `limit`, which is then a fault at `offset`.
+    pub(crate) fn check_limit(what: &'static str, value: u64, limit: u64, offset: u64) -> Result<u64, Self> {
+        LimitError::check(what, value, limit).map_err(|error| ErrorKind::Limit(error).at(offset))
     }
 }
 

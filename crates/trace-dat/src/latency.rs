@@ -2,7 +2,7 @@
 
 use crate::chunks::CompressedChunks;
 use crate::reader::{MAX_SECTION, Section};
-use crate::{ErrorKind, TraceDat};
+use crate::{Error, TraceDat};
 use tracemill_decode::pages::Chunks;
 use tracemill_decode::{Damage, stream::Block};
 
@@ -25,7 +25,7 @@ impl TraceDat {
             let Some(chunk) = chunks.read(index, &mut block) else { break };
             chunk.damage.map_or(Ok(()), Err)?;
             let len = (text.len() + block.len()) as u64;
-            ErrorKind::check_limit("the size of the text", len, MAX_SECTION).map_err(|kind| kind.at(chunk.offset))?;
+            Error::check_limit("the size of the text", len, MAX_SECTION, chunk.offset)?;
             text.extend_from_slice(&block);
         }
         Ok(Some(text))

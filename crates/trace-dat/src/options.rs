@@ -1,6 +1,6 @@
 //! The options of a file: typed payloads that old readers can skip.
 
-use crate::{Error, ErrorKind};
+use crate::Error;
 use tracemill_session::until_nul;
 
 /// The most options in a file. There are a few, and one more for each CPU of each buffer.
@@ -70,8 +70,7 @@ pub(crate) struct Options(pub(crate) Vec<RawOption>);
 impl Options {
     pub(crate) fn push(&mut self, id: OptionId, payload: Vec<u8>, offset: u64) -> Result<(), Error> {
         self.0.push(RawOption { id, payload });
-        let count = ErrorKind::check_limit("the number of options", self.0.len() as u64, MAX_OPTIONS);
-        count.map(drop).map_err(|kind| kind.at(offset))
+        Error::check_limit("the number of options", self.0.len() as u64, MAX_OPTIONS, offset).map(drop)
     }
 
     pub(crate) fn payloads(&self, id: OptionId) -> impl DoubleEndedIterator<Item = &[u8]> {

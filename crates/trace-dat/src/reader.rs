@@ -1,7 +1,7 @@
 //! Reading the file's metadata, with errors that say where.
 
 use crate::{Compression, Error, ErrorKind};
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use tracemill_decode::Storage;
 use tracemill_session::{ByteOrder, Integer};
 
@@ -32,7 +32,7 @@ impl Reader {
 
     pub(crate) fn take(&mut self, len: u64, what: &'static str) -> Result<Vec<u8>, Error> {
         let offset = self.skip(len, what)?;
-        ErrorKind::check_limit("the size of a section", len, MAX_SECTION).map_err(|kind| kind.at(offset))?;
+        Error::check_limit("the size of a section", len, MAX_SECTION, offset)?;
         match self.storage.read_vec(offset, len).map_err(|error| ErrorKind::Io(error).at(offset))? {
             bytes if bytes.len() as u64 == len => Ok(bytes),
             _ => Err(self.truncated(what)),
@@ -69,40 +69,50 @@ pub(crate) struct Section {
 }
 
 impl Section {
-    /// Hands the content to `visit` in runs of whole lines. Unless it is compressed, only one is held at a time.
+    /// Hands the content to `visit` in runs of whole lines, of which only one is held at a time.
     pub(crate) fn read_lines(&self, mut visit: impl FnMut(&[u8])) -> Result<(), Error> {
-        if self.compression.is_some() || self.size_prefix != 0 {
-            return self.load().map(|text| visit(&text));
-        }
-        let offset = self.start.clone().skip(self.len, "a section")?;
-        ErrorKind::check_limit("the size of a section", self.len, MAX_SECTION).map_err(|kind| kind.at(offset))?;
-        let (mut text, mut lines) = (BufReader::new(self.start.storage.slice(offset, self.len)), Vec::new());
-        loop {
-            lines.clear();
-            let read =
-                text.by_ref().take(LINES_SIZE).read_to_end(&mut lines).and_then(|_| text.read_until(b'\n', &mut lines));
-            read.map_err(|error| ErrorKind::Io(error).at(offset))?;
-            if lines.is_empty() {
-                return Ok(());
+        let (offset, stored, plain_len) = self.extent()?;
+        let stored = BufReader::new(self.start.storage.slice(offset, stored));
+        let read = || -> io::Result<()> {
+            let mut plain = BufReader::new(self.compression.unwrap_or(Compression::None).reader(stored)?);
+            let mut lines = vec![0; self.size_prefix];
+            plain.read_exact(&mut lines)?;
+            let len = self.start.order.read_unsigned(&lines, 0, self.size_prefix).unwrap_or(u64::MAX);
+            let mut text = plain.take(len.min(plain_len.saturating_sub(self.size_prefix as u64)));
+            while text.limit() != 0 {
+                lines.clear();
+                if text.by_ref().take(LINES_SIZE).read_to_end(&mut lines)? + text.read_until(b'\n', &mut lines)? == 0 {
+                    return Err(io::Error::other("it is shorter than stated"));
+                }
+                visit(&lines);
             }
-            visit(&lines);
-        }
+            // A checksum comes after the last byte.
+            text.into_inner().fill_buf().map(drop)
+        };
+        let kind = if self.compression.is_some() { ErrorKind::Decompression } else { ErrorKind::Io };
+        read().map_err(|error| kind(error).at(self.start.offset))
+    }
+
+    /// The offset and length of the stored bytes, and the length that they stand for.
+    fn extent(&self) -> Result<(u64, u64, u64), Error> {
+        let mut reader = self.start.clone();
+        let (stored, plain) = match self.compression {
+            None => (self.len, self.len),
+            Some(_) => (reader.read::<u32>("a section")?.into(), reader.read::<u32>("a section")?.into()),
+        };
+        let offset = reader.skip(stored, "a section")?;
+        Error::check_limit("the size of a section", plain.max(stored), MAX_SECTION, self.start.offset)?;
+        Ok((offset, stored, plain))
     }
 
     pub(crate) fn load(&self) -> Result<Vec<u8>, Error> {
-        let mut reader = self.start.clone();
-        let mut bytes = match self.compression {
-            None => reader.take(self.len, "a section")?,
-            Some(compression) => {
-                let here = |kind: ErrorKind| kind.at(self.start.offset);
-                let (packed_len, plain_len) = (reader.read::<u32>("a section")?, reader.read::<u32>("a section")?);
-                let plain_len = ErrorKind::check_limit("the size of a section", plain_len.into(), MAX_SECTION);
-                let mut plain = vec![0; plain_len.map_err(here)? as usize];
-                compression.decompress(&reader.take(packed_len.into(), "a section")?, &mut plain).map_err(here)?;
-                plain
-            }
-        };
-        if let Some(len) = reader.order.read_unsigned(&bytes, 0, self.size_prefix) {
+        let (offset, stored, plain_len) = self.extent()?;
+        let mut bytes = self.start.at(offset).take(stored, "a section")?;
+        if let Some(compression) = self.compression {
+            let packed = std::mem::replace(&mut bytes, vec![0; plain_len as usize]);
+            compression.decompress(&packed, &mut bytes).map_err(|kind| kind.at(self.start.offset))?;
+        }
+        if let Some(len) = self.start.order.read_unsigned(&bytes, 0, self.size_prefix) {
             bytes.drain(..self.size_prefix);
             bytes.truncate(len.try_into().unwrap_or(usize::MAX));
         }

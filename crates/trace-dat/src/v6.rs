@@ -39,8 +39,7 @@ pub(crate) fn open(mut reader: Reader, page_size: u32) -> Result<TraceDat, Error
     });
     let instances: BTreeMap<_, _> = instances.collect();
     let entries = instances.len() as u64 * u64::from(file.cpu_count.unwrap_or(0));
-    ErrorKind::check_limit("the number of CPUs in all instances", entries, MAX_TABLE_ENTRIES)
-        .map_err(|kind| kind.at(0))?;
+    Error::check_limit("the number of CPUs in all instances", entries, MAX_TABLE_ENTRIES, 0)?;
     for (offset, name) in instances {
         if let Err(error) = read_buffer(file.reader.at(offset), name, &mut file) {
             file.damage.push(error.into());
@@ -65,8 +64,7 @@ fn read_rest(mut reader: Reader, file: &mut TraceDat) -> Result<(), Error> {
 
 fn read_from_cpu_count(mut reader: Reader, file: &mut TraceDat) -> Result<(), Error> {
     let cpu_count = reader.read::<u32>("its header")?;
-    ErrorKind::check_limit("the number of CPUs", cpu_count.into(), MAX_CPUS)
-        .map_err(|kind| kind.at(reader.offset - 4))?;
+    Error::check_limit("the number of CPUs", cpu_count.into(), MAX_CPUS, reader.offset - 4)?;
     file.cpu_count = Some(cpu_count);
     if reader.clone().take(TAG_SIZE, "its header")? == OPTIONS {
         reader.offset += TAG_SIZE;
@@ -127,8 +125,7 @@ fn read_options(reader: &mut Reader, file: &mut TraceDat) -> Result<(), Error> {
             return Ok(());
         }
         let payload = reader.skip_sized::<u32>("its options")?;
-        ErrorKind::check_limit("the size of all options", reader.offset - start, MAX_SECTION / 4)
-            .map_err(|kind| kind.at(start))?;
+        Error::check_limit("the size of all options", reader.offset - start, MAX_SECTION / 4, start)?;
         file.options.push(id, payload.load()?, reader.offset)?;
     }
 }

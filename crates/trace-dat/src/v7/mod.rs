@@ -128,8 +128,7 @@ impl Parts {
         };
         let (offset, instance, clock, page_size, cpus) =
             parse().map_err(|_: Truncated| ErrorKind::Expected("a whole buffer option").at(options_offset))?;
-        ErrorKind::check_limit("the number of CPUs", cpus.len() as u64, MAX_CPUS)
-            .map_err(|kind| kind.at(options_offset))?;
+        Error::check_limit("the number of CPUs", cpus.len() as u64, MAX_CPUS, options_offset)?;
         let buffer = BufferInfo {
             instance: file::name(instance),
             clock: file::name(clock),

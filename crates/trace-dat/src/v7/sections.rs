@@ -76,9 +76,8 @@ impl Sections {
         let bytes = self.at(offset, OptionId::DONE)?.load()?;
         self.options_read.insert(offset);
         self.options_size += bytes.len() as u64;
-        ErrorKind::check_limit("the size of all options", self.options_size, MAX_SECTION / 4)
-            .and(ErrorKind::check_limit("the number of sections", self.options_read.len() as u64, MAX_SECTIONS))
-            .map_err(|kind| kind.at(offset))?;
+        Error::check_limit("the size of all options", self.options_size, MAX_SECTION / 4, offset)?;
+        Error::check_limit("the number of sections", self.options_read.len() as u64, MAX_SECTIONS, offset)?;
 
         let mut cursor = Cursor::new(&bytes, self.reader.order);
         let bad = |_| ErrorKind::Expected("options that fit their section").at(offset);
