@@ -89,24 +89,10 @@ fn every_field_of_a_trace_dat_agrees_with_trace_cmd() {
 
 /// The values of a line of `perf script` that are certain to be a field's own, with the field's name.
 fn plain_values<'a>(line: &Line<'a>) -> Vec<(&'a str, &'a str)> {
-    const PLAIN: [&str; 14] = [
-        "pid",
-        "child_pid",
-        "old_pid",
-        "prio",
-        "target_cpu",
-        "irq",
-        "vec",
-        "sig",
-        "cpu_id",
-        "filename",
-        "bytes_req",
-        "bytes_alloc",
-        "expires",
-        "now",
-    ];
+    const PLAIN: &str = "pid child_pid old_pid prev_pid next_pid prio prev_prio next_prio target_cpu irq vec sig cpu_id \
+        filename bytes_req bytes_alloc expires now";
     let pairs = line.body.split(' ').filter_map(|pair| pair.split_once('='));
-    pairs.filter(|(name, _)| PLAIN.contains(name)).collect()
+    pairs.filter(|(name, _)| PLAIN.split(' ').any(|plain| plain == *name)).collect()
 }
 
 #[test]
@@ -127,14 +113,11 @@ fn a_perf_data_agrees_with_perf() {
                 assert!(is_printed_as(event, field, printed), "{machine}: {name} in {}", line.body);
                 values += 1;
             }
-            // perf has a plugin with its own wording for this event.
             if line.event == "sched:sched_switch" {
-                let task = |side: &str| {
-                    let [comm, pid, prio] =
-                        ["comm", "pid", "prio"].map(|name| event.field(&format!("{side}_{name}")).unwrap());
-                    format!("{}:{} [{}]", comm.as_text().unwrap(), pid.as_i64().unwrap(), prio.as_i64().unwrap())
-                };
-                assert!(line.body.starts_with(&task("prev")) && line.body.ends_with(&task("next")), "{}", line.body);
+                for name in ["prev_comm", "next_comm"] {
+                    let comm = event.field(name).unwrap().as_text().unwrap();
+                    assert!(line.body.contains(&format!("{name}={comm} ")), "{machine}: {name} in {}", line.body);
+                }
                 switches += 1;
             }
         });

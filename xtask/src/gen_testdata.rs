@@ -2,10 +2,9 @@
 
 use crate::guest::machine::{ARMHF, Machine, S390X, X86_64};
 use crate::guest::{self, Guest};
-use crate::workspace;
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use xshell::{Shell, cmd};
 
@@ -48,37 +47,33 @@ pub fn run(shell: &Shell, args: &Args) -> Result<()> {
 /// Replaces the folder of `machine`, once everything that goes into it was made.
 fn capture(shell: &Shell, machine: &Machine) -> Result<()> {
     guest::check_host()?;
-    let reference = workspace::reference_tools(shell)?;
-    let guest = Guest::new(shell, machine, machine.name)?;
-    // The reference tools are x86-64 programs, so they can record as well.
-    let tools = if machine.name == X86_64.name { reference.join("../root") } else { machine.packages.root(shell)? };
-    for tool in ["trace-cmd", "perf"] {
-        guest.add_program(tool, &tools.join("usr/bin").join(tool), &tools)?;
-    }
-    let results = guest.run(include_str!("../guest/capture.sh"), GUEST_LIMIT)?;
-    let files = package(shell, &results, &reference)?;
+    let recorded = run_tools(Guest::new(shell, machine, machine.name)?, include_str!("../guest/capture.sh"))?;
+    let reproducible = ["--sort=name", "--owner=0", "--group=0", "--numeric-owner", "--mtime=@0"];
+    cmd!(shell, "tar --create {reproducible...} --file {recorded}/tracefs.tar --directory {recorded} tracefs").run()?;
 
+    // Not in the guest that recorded, because a 32-bit perf prints wrong times.
+    let lister = Guest::new(shell, &X86_64, "listing")?;
+    for name in ["trace.dat", "perf.data", "kallsyms"] {
+        lister.add_file(&recorded.join(name))?;
+    }
+    let listed = run_tools(lister, include_str!("../guest/list.sh"))?;
+
+    let files = [files_to_keep(shell, &recorded)?, files_to_keep(shell, &listed)?].concat();
     let folder = Path::new("tests/data").join(machine.name);
     shell.remove_path(&folder)?;
     Ok(files.iter().try_for_each(|(name, content)| shell.write_file(folder.join(name), content))?)
 }
 
-/// The names and contents of the files to keep: what the guest recorded, and the reference tools' listings of it.
-fn package(shell: &Shell, results: &Path, reference: &Path) -> Result<Vec<(String, Vec<u8>)>> {
-    let _inside = shell.push_dir(results);
-    // The listings are made on the host, because a 32-bit perf prints wrong times.
-    let columns = "comm,pid,tid,cpu,time,event,trace";
-    let outputs = [
-        ("report-raw.txt", cmd!(shell, "{reference}/trace-cmd report -N -t -R -i trace.dat")),
-        ("script.txt", cmd!(shell, "{reference}/perf script --ns -F {columns} --kallsyms kallsyms -i perf.data")),
-        ("tracefs.tar", cmd!(shell, "tar --create --sort=name --owner=0 --group=0 --numeric-owner --mtime=@0 tracefs")),
-    ];
-    for (name, command) in outputs {
-        shell.write_file(name, command.output()?.stdout)?;
-    }
+fn run_tools(guest: Guest<'_>, script: &str) -> Result<PathBuf> {
+    guest.add_tool("trace-cmd")?;
+    guest.add_tool("perf")?;
+    guest.run(script, GUEST_LIMIT)
+}
 
+/// The names and contents of the captures among a guest's `results`, and of its texts and archives compressed.
+fn files_to_keep(shell: &Shell, results: &Path) -> Result<Vec<(String, Vec<u8>)>> {
     let mut files = Vec::new();
-    for path in shell.read_dir(".")? {
+    for path in shell.read_dir(results)? {
         let name = path.file_name().unwrap_or_default().display().to_string();
         match path.extension().and_then(|extension| extension.to_str()) {
             Some("dat" | "data") => files.push((name, shell.read_binary_file(path)?)),

@@ -26,10 +26,10 @@ pub fn run(shell: &Shell, args: &Args) -> Result<()> {
     guest::check_host()?;
     let built = build(shell)?;
     let guest = Guest::new(shell, &machine::X86_64, "test")?;
-    let host = Path::new("/");
-    guest.add_program("tracemill", executable(&built, "cli/src/main.rs")?, host)?;
+    guest.add_tool("trace-cmd")?;
+    guest.add_host_program("tracemill", executable(&built, "cli/src/main.rs")?)?;
     for (name, _) in CRATES {
-        guest.add_program(&format!("live-{name}"), executable(&built, &format!("{name}/tests/live.rs"))?, host)?;
+        guest.add_host_program(&format!("live-{name}"), executable(&built, &format!("{name}/tests/live.rs"))?)?;
     }
 
     let filter = args.filter.as_deref().unwrap_or_default().replace('\'', r"'\''");

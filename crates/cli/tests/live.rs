@@ -82,6 +82,26 @@ fn a_commands_markers_come_back_live_and_saved() {
 
 #[test]
 #[ignore = "needs a guest"]
+fn trace_cmd_reads_a_saved_recording() {
+    let (_folder, out) = scratch();
+    succeed(&["record", "-e", "sched:*", "-e", "irq:*", "-o", &out, "--", "sh", "-c", WRITE_MARKERS]);
+    let output = Command::new("trace-cmd").args(["report", "-N", "-t", "-i", &out]).output().unwrap();
+    assert!(output.status.success(), "{}", stderr(&output));
+
+    let listing = String::from_utf8(output.stdout).unwrap();
+    let lines = Vec::from_iter(listing.lines().filter(|line| !line.starts_with("cpus=")));
+    let ours = events(&succeed(&["report", "--json", &out]));
+    assert_eq!(lines.len(), ours.len());
+    for (line, event) in lines.iter().zip(&ours) {
+        let (time, name) = (event["ts"].as_u64().unwrap(), event["event"].as_str().unwrap().split_once(':').unwrap().1);
+        assert!(line.contains(&format!(" {}.{:09}: {name}:", time / 1_000_000_000, time % 1_000_000_000)), "{line}");
+    }
+    let markers = lines.iter().filter_map(|line| line.split_once(" tracing_mark_write: ")?.1.parse::<usize>().ok());
+    assert!(markers.eq(0..300));
+}
+
+#[test]
+#[ignore = "needs a guest"]
 fn a_filter_and_a_duration_hold() {
     let json = succeed(&["record", "--json", "-d", "1.5", "-e", "sched_switch if next_pid == 0", "--", "sleep", "900"]);
     assert!(!json.is_empty() && events(&json).iter().all(|event| event["fields"]["next_pid"] == 0));

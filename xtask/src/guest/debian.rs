@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use xshell::{Shell, cmd};
 
 /// Some packages of one architecture, with all that they depend on.
-pub struct Packages {
+pub(super) struct Packages {
     pub(super) suite: &'static str,
     pub(super) architecture: &'static str,
     /// Separated by commas.
@@ -14,7 +14,7 @@ pub struct Packages {
 
 impl Packages {
     /// The folder that holds their files. They are downloaded on first use.
-    pub fn root(&self, shell: &Shell) -> Result<PathBuf> {
+    pub(super) fn root(&self, shell: &Shell) -> Result<PathBuf> {
         let Self { suite, architecture, names } = self;
         let tools = shell.var_os("TRACEMILL_TOOLS").unwrap_or_else(|| "target/tools".into());
         let root = shell.create_dir(tools)?.join(format!("debian/{suite}-{architecture}"));

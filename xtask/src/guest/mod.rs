@@ -37,8 +37,8 @@ impl<'a> Guest<'a> {
     pub fn new(shell: &'a Shell, machine: &'a Machine, name: &str) -> Result<Self> {
         let folder = shell.current_dir().join("target/guests").join(name);
         shell.remove_path(&folder)?;
-        let guest = Self { shell, machine, system: machine.packages.root(shell)?, folder };
-        for name in ["bin", "lib", "modules", "usr"] {
+        let guest = Self { shell, machine, system: machine.system.root(shell)?, folder };
+        for name in ["bin", "lib", "modules", "tmp", "usr"] {
             shell.create_dir(guest.path(name))?;
         }
         symlink("lib", guest.path("lib64"))?;
@@ -55,8 +55,24 @@ impl<'a> Guest<'a> {
         Ok(guest)
     }
 
+    /// Adds the host's `program` as `/bin/NAME`.
+    pub fn add_host_program(&self, name: &str, program: &Path) -> Result<()> {
+        self.add_program(name, program, Path::new("/"))
+    }
+
+    /// Adds the machine's `trace-cmd` or `perf`.
+    pub fn add_tool(&self, name: &str) -> Result<()> {
+        let root = self.machine.tools.root(self.shell)?;
+        self.add_program(name, &root.join("usr/bin").join(name), &root)
+    }
+
+    /// Copies `file` into the folder in which the script starts.
+    pub fn add_file(&self, file: &Path) -> Result<()> {
+        Ok(self.shell.copy_file(file, self.path("tmp"))?)
+    }
+
     /// Adds `program` as `/bin/NAME`, with the libraries that it needs from the system at `root`.
-    pub fn add_program(&self, name: &str, program: &Path, root: &Path) -> Result<()> {
+    fn add_program(&self, name: &str, program: &Path, root: &Path) -> Result<()> {
         self.shell.copy_file(program, self.path("bin").join(name))?;
         self.add_libraries_of(program, root)
     }
@@ -107,7 +123,7 @@ impl<'a> Guest<'a> {
 
     fn boot(&self, limit: Duration) -> Result<()> {
         let Machine { emulator, options, disk_device, kernel_options, .. } = *self.machine;
-        let host = machine::X86_64.packages.root(self.shell)?.join("usr");
+        let host = machine::X86_64.system.root(self.shell)?.join("usr");
         let libraries = host.join("lib/x86_64-linux-gnu");
         // Debian moved its kernels from the first place to the second.
         let kernel = find_one(&self.system, "boot/vmlinuz-*")
