@@ -42,6 +42,17 @@ fn tick(lines: &mut TextLines, buffer: &Buffer, flags: u8, timestamp: u64) -> St
 }
 
 #[test]
+fn the_prefix_follows_a_task_from_cpu_to_cpu() {
+    let desc =
+        EventDesc::builder().format(FormatFile::new("t", FORMAT, LongSize::Eight).unwrap()).build(&Context::new());
+    let (buffer, mut lines) = (Buffer::new(session("7.2", b"sh"), None, Clock::default()), TextLines::new());
+    for cpu in [0, 255, 999, 1000, 8191, 8007, 7] {
+        let event = Event::new(&desc, &buffer, &[7, 0, 0, 0, 97, 0, 0, 0, 1]).with_cpu(cpu);
+        assert!(line(&mut lines, Item::Event(event)).contains(&format!("sh-97      [{cpu:03}] ..... ")), "{cpu}");
+    }
+}
+
+#[test]
 fn the_prefix_follows_the_depths_of_a_real_time_kernel() {
     let format =
         str::from_utf8(FORMAT).unwrap().replace("\n\n\tfield:u8 n;", "\n\tfield:u8 common_preempt_lazy_count;");

@@ -10,7 +10,7 @@ pub(crate) const MAX_CPUS: u64 = 8192;
 /// The most bytes in a section or option, before or after decompression. The largest real ones, kallsyms, have 20 MB.
 pub(crate) const MAX_SECTION: u64 = 256 << 20;
 /// About how much of a text is read at a time.
-const LINES_SIZE: u64 = 64 << 10;
+const LINES_SIZE: usize = 64 << 10;
 
 /// A position in the file.
 #[derive(Clone, Debug)]
@@ -74,17 +74,21 @@ impl Section {
         let (offset, stored, plain_len) = self.extent()?;
         let stored = BufReader::new(self.start.storage.slice(offset, stored));
         let read = || -> io::Result<()> {
-            let mut plain = BufReader::new(self.compression.unwrap_or(Compression::None).reader(stored)?);
-            let mut lines = vec![0; self.size_prefix];
-            plain.read_exact(&mut lines)?;
-            let len = self.start.order.read_unsigned(&lines, 0, self.size_prefix).unwrap_or(u64::MAX);
+            let plain = self.compression.unwrap_or(Compression::None).reader(stored)?;
+            let (mut plain, mut line) = (BufReader::with_capacity(LINES_SIZE, plain), vec![0; self.size_prefix]);
+            plain.read_exact(&mut line)?;
+            let len = self.start.order.read_unsigned(&line, 0, self.size_prefix).unwrap_or(u64::MAX);
             let mut text = plain.take(len.min(plain_len.saturating_sub(self.size_prefix as u64)));
             while text.limit() != 0 {
-                lines.clear();
-                if text.by_ref().take(LINES_SIZE).read_to_end(&mut lines)? + text.read_until(b'\n', &mut lines)? == 0 {
+                let buffered = text.fill_buf()?;
+                let whole = memchr::memrchr(b'\n', buffered).map_or(0, |end| end + 1);
+                visit(&buffered[..whole]);
+                text.consume(whole);
+                line.clear();
+                if text.read_until(b'\n', &mut line)? + whole == 0 {
                     return Err(io::Error::other("it is shorter than stated"));
                 }
-                visit(&lines);
+                visit(&line);
             }
             // A checksum comes after the last byte.
             text.into_inner().fill_buf().map(drop)

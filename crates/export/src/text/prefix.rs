@@ -22,24 +22,26 @@ pub(super) struct Prefix {
     second: Option<(u64, Fragment)>,
 }
 
-/// The text for one task on one CPU in one state.
+/// The text for one task in one state. The last three digits of the CPU are filled in, so that all CPUs share it.
 #[derive(Clone, Copy, Debug)]
 struct Context {
     key: Key,
     len: u8,
+    /// Where those digits end.
+    cpu_end: u8,
     text: [u8; CONTEXT_LEN],
 }
 
 impl Context {
     /// No input has this number.
     const VACANT: Self =
-        Self { key: Key { numbers: 0, input: u64::MAX, comm: [0; 3] }, len: 0, text: [0; CONTEXT_LEN] };
+        Self { key: Key { numbers: 0, input: u64::MAX, comm: [0; 3] }, len: 0, cpu_end: 0, text: [0; CONTEXT_LEN] };
 }
 
 /// All that a context follows from.
 #[derive(Clone, Copy, Debug)]
 struct Key {
-    /// The task's id, the CPU, the flags and the preemption count.
+    /// The task's id, the flags, the preemption count, and the thousands of the CPU.
     numbers: u64,
     /// The input, on whose kernel the meaning of the flags depends, and above it the depths of a real-time kernel.
     input: u64,
@@ -83,7 +85,7 @@ impl Key {
         };
         let comm = comm::key(name)?;
         let status = u64::from(u16::from_le_bytes([common[2], common[3]]));
-        let numbers = u64::from(tid) << 32 | status << 16 | u64::from(u16::try_from(event.cpu()?).ok()?);
+        let numbers = u64::from(tid) << 32 | status << 16 | u64::from(u16::try_from(event.cpu()? / 1000).ok()?);
         let depths = match shortcuts.more_common {
             0 => 0,
             len => session.byte_order().read_unsigned(event.payload(), 8, len)?,
@@ -113,9 +115,12 @@ impl Prefix {
         let kept = |key: Key| self.contexts.get(key.index()).filter(|context| context.key.is(&key));
         match Key::new(event, shortcuts).and_then(kept) {
             Some(context) => {
-                let end = out.len() + usize::from(context.len);
+                let (start, [.., a, b, c]) = (out.len(), emit::eight_digits((event.cpu().unwrap_or(0) % 1000).into()));
                 out.extend_from_slice(&context.text);
-                out.truncate(end);
+                if let Some(digits) = out[..start + usize::from(context.cpu_end)].last_chunk_mut() {
+                    *digits = [a, b, c];
+                }
+                out.truncate(start + usize::from(context.len));
             }
             None => self.new_context(event, shortcuts, out),
         }
@@ -136,12 +141,16 @@ impl Prefix {
     #[inline(never)]
     fn new_context(&mut self, event: &Event<'_>, shortcuts: Shortcuts, out: &mut Vec<u8>) {
         let start = out.len();
-        write_context(event, out);
+        write_task_and_cpu(event, out);
+        let cpu_end = (out.len() - start) as u8;
+        out.extend_from_slice(b"] ");
+        tracemill_print_fmt::write_status(event, out);
+        out.push(b' ');
         let (text, mut context) = (&out[start..], Context::VACANT);
         if let (Some(key), Some(room)) = (Key::new(event, shortcuts), context.text.get_mut(..text.len())) {
             room.copy_from_slice(text);
             self.contexts.resize(CONTEXTS, Context::VACANT);
-            self.contexts[key.index()] = Context { key, len: text.len() as u8, ..context };
+            self.contexts[key.index()] = Context { key, len: text.len() as u8, cpu_end, ..context };
         }
     }
 
@@ -190,7 +199,7 @@ impl Prefix {
     }
 }
 
-fn write_context(event: &Event<'_>, out: &mut Vec<u8>) {
+fn write_task_and_cpu(event: &Event<'_>, out: &mut Vec<u8>) {
     let comm = event.comm().map_or(&b"<...>"[..], |comm| comm.as_bytes());
     out.resize(out.len() + COMM_LEN.saturating_sub(comm.len()), b' ');
     emit::escaped(comm, out);
@@ -206,7 +215,4 @@ fn write_context(event: &Event<'_>, out: &mut Vec<u8>) {
         Some(cpu) => emit::padded(cpu.into(), 3, b'0', out),
         None => out.extend_from_slice(b"<?>"),
     }
-    out.extend_from_slice(b"] ");
-    tracemill_print_fmt::write_status(event, out);
-    out.push(b' ');
 }
