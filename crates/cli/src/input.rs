@@ -42,6 +42,9 @@ struct FilterArgs {
     /// Only these events: sched:sched_switch, sched_switch, sched or 'sched:*wak*'
     #[arg(short = 'e', long = "event", value_name = "GLOB", value_delimiter = ',', help_heading = CHOOSING)]
     events: Vec<String>,
+    /// Only this ftrace instance, or with . the top-level buffer
+    #[arg(long = "instance", value_name = "NAME", help_heading = CHOOSING)]
+    instances: Vec<String>,
     /// Only these CPUs: 0,2-3
     #[arg(long = "cpu", value_name = "LIST", value_delimiter = ',', value_parser = cpu_range, help_heading = CHOOSING)]
     cpus: Vec<RangeInclusive<u32>>,
@@ -113,6 +116,8 @@ impl InputArgs {
 impl FilterArgs {
     fn build(&self, trace: &mut Trace) -> Result<Filter, Usage> {
         let filter = self.events.iter().map(String::as_str).fold(Filter::new(), Filter::event);
+        let instances = self.instances.iter().map(|name| Some(name.as_str()).filter(|&name| name != "."));
+        let filter = instances.fold(filter, Filter::instance);
         let filter = self.cpus.iter().cloned().fold(filter, Filter::cpus);
         let filter = self.pids.iter().copied().fold(filter, Filter::pid);
         let filter = self.tids.iter().copied().fold(filter, Filter::tid);

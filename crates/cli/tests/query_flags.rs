@@ -37,11 +37,17 @@ fn an_offset_moves_one_of_the_inputs() {
 }
 
 #[test]
+fn a_dot_stands_for_the_top_level_buffer() {
+    assert_eq!(times("trace.dat --instance ."), times("trace.dat"));
+}
+
+#[test]
 fn mistakes_have_a_message_and_a_status() {
     for (args, status, message) in [
         ("-e sched:sched_swich", 2, "did you mean `sched:sched_switch`"),
         ("--filter next_pi==1", 2, "did you mean `next_pid`"),
         ("--filter next_pid==", 2, "expected a value at byte 10"),
+        ("--instance boot_map", 2, "no instance `boot_map`"),
         ("--cpu 3-1", 2, "rising range"),
         ("--from +2s --to +1s", 2, "--from is later than --to"),
         ("--offset 2=1s", 2, "names input 2"),

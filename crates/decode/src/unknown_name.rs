@@ -4,7 +4,7 @@ use crate::EventDesc;
 use alloc::{string::String, vec::Vec};
 use core::{error::Error, fmt};
 
-/// A name of an event or a field that the trace does not have.
+/// A name of an event, a field or an instance that the trace does not have.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct UnknownName {
     what: &'static str,

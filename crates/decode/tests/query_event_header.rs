@@ -30,10 +30,10 @@ fn filters_look_into_each_event() {
             (expression("code >= 200 && common_pid == 97"), [true, false]),
             (expression("common_pid == 97 || item == 0"), [false, true]),
         ] {
-            filter.check(&[events[0].desc().clone()]).unwrap();
+            filter.check(&[events[0].desc().clone()], &[]).unwrap();
             assert_eq!(events.map(|event| filter.matches(&event)), expected, "{filter:?}");
         }
-        assert!(Filter::new().event("Bank:Reply").check(&[events[0].desc().clone()]).is_err());
+        assert!(Filter::new().event("Bank:Reply").check(&[events[0].desc().clone()], &[]).is_err());
     });
 }
 

@@ -74,7 +74,7 @@ fn patterns_name_an_event_or_its_system() {
 fn mistakes_are_explained() {
     let descs = [desc("test", FORMAT), desc("test", b"name: two\nID: 8\nformat:\nfield:int x; offset:0; size:4;")];
     let message = |text: &str| {
-        text.parse().and_then(|parsed| Filter::new().expression(parsed).check(&descs)).unwrap_err().to_string()
+        text.parse().and_then(|parsed| Filter::new().expression(parsed).check(&descs, &[])).unwrap_err().to_string()
     };
     for (expression, expected) in [
         ("", "expected a field at byte 0 of the filter"),

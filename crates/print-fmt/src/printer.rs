@@ -24,6 +24,8 @@ use tracemill_decode::{ByteOrder, DescTable, Event, EventDesc, FormatFile, Forma
 pub struct Printer {
     setting: Setting,
     plans: DescTable<Plan>,
+    /// By the session's boot, for buffers that outlived a reboot: they share descriptors, but not addresses.
+    earlier_plans: BTreeMap<usize, DescTable<Plan>>,
     memo: Memo,
     prototypes: Prototypes,
     /// The text that `display` lends out.
@@ -145,7 +147,9 @@ impl Printer {
 
     #[inline(always)]
     fn print<const LINE: bool>(&mut self, event: &Event<'_>, out: &mut Vec<u8>) {
-        let (Self { setting, plans, memo, prototypes, .. }, desc, session) = (self, event.desc(), event.session());
+        let Self { setting, plans, earlier_plans, memo, prototypes, .. } = self;
+        let (desc, session) = (event.desc(), event.session());
+        let plans = if session.boot() == 0 { plans } else { earlier_plans.entry(session.boot()).or_default() };
         let plan = plans.get_or_insert_with(desc, || setting.plan(desc, session, memo));
         if matches!(plan.body, Body::AwaitingFormat) && desc.format_file().is_some() {
             *plan = setting.plan(desc, session, memo);

@@ -9,6 +9,7 @@ pub struct Session {
     byte_order: ByteOrder,
     long_size: LongSize,
     input: usize,
+    boot: usize,
     name: Option<String>,
     release: Option<String>,
     arch: Option<String>,
@@ -26,6 +27,7 @@ impl Session {
             byte_order,
             long_size,
             input: 0,
+            boot: 0,
             name: None,
             release: None,
             arch: None,
@@ -53,6 +55,12 @@ impl Session {
     #[inline]
     pub fn input(&self) -> usize {
         self.input
+    }
+
+    /// 0 for the boot in which the input was saved. A buffer that outlived a reboot has a session with another number.
+    #[inline]
+    pub fn boot(&self) -> usize {
+        self.boot
     }
 
     /// What to call this input in messages: usually its path.
@@ -101,6 +109,11 @@ impl Session {
     /// Sets [`input`](Self::input) and [`name`](Self::name).
     pub fn set_input(&mut self, input: usize, name: Option<String>) {
         (self.input, self.name) = (input, name);
+    }
+
+    /// Sets [`boot`](Self::boot).
+    pub fn set_boot(&mut self, boot: usize) {
+        self.boot = boot;
     }
 
     /// Sets [`release`](Self::release).

@@ -82,6 +82,12 @@ impl Symbols {
         self.symbol(first?, above.first())
     }
 
+    /// The first symbol called `name`. This searches the whole table.
+    pub fn by_name(&self, name: &[u8]) -> Option<Symbol<'_>> {
+        let entry = self.entries.iter().find(|entry| self.names_of(entry).is_some_and(|names| names.0 == name))?;
+        self.symbol(entry, self.above(entry.address))
+    }
+
     /// Where the first symbol above `address` starts.
     pub fn next_address(&self, address: u64) -> Option<u64> {
         self.above(address).map(|entry| entry.address)
@@ -205,6 +211,7 @@ mod tests {
         assert_eq!(symbols.find(0xff), None);
         let text = symbols.find(0x2ff).unwrap();
         assert_eq!((text.name, text.size, text.module), (&b"_stext"[..], Some(0x200), None));
+        assert_eq!(symbols.by_name(b"_text").map(|alias| (alias.address, alias.size)), Some((0x100, Some(0x200))));
         let probe = symbols.find(0x300).unwrap();
         assert_eq!((probe.name, probe.size, probe.module), (&b"probe"[..], None, Some(&b"ext4"[..])));
     }

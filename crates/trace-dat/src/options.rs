@@ -51,6 +51,8 @@ impl OptionId {
     pub const BUFFER_TEXT: Self = Self(22);
     /// The section with the kernel's BTF.
     pub const BTF_FILE: Self = Self(23);
+    /// An instance's name, a colon, and the text of its `last_boot_info`.
+    pub const LAST_BOOT_INFO: Self = Self(24);
 }
 
 /// An option as it is stored.

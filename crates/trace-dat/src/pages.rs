@@ -4,10 +4,10 @@ use crate::chunks::CompressedChunks;
 use crate::cpu_stats::{self, BufferStats};
 use crate::reader::{MAX_SECTION, Section};
 use crate::time::Corrections;
-use crate::{BufferInfo, CpuData, Error, TraceDat, page_size};
-use std::collections::BTreeSet;
+use crate::{BufferInfo, CpuData, Error, OptionId, TraceDat, page_size};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use tracefs_format::{add_kallsyms, parse_cmdlines, parse_printk_formats};
+use tracefs_format::{Boots, add_kallsyms, parse_cmdlines, parse_printk_formats};
 use tracemill_decode::pages::{Chunks, CpuPages, PageMerge, PageSet, StoredPages};
 use tracemill_decode::{Context, Damage};
 use tracemill_session::{Buffer, Clock, ClockId, Lazy, Session, Symbols, Tasks};
@@ -28,14 +28,18 @@ impl TraceDat {
         let ticking: BTreeSet<_> = cpu_stats::by_buffer(&self.options).into_iter().filter_map(ticking).collect();
         let has_data = |data: &&CpuData| data.size != 0;
         let cpu_count = self.buffers.iter().flat_map(|info| &info.cpus).filter(has_data).count();
+        let last_boots = self.options.texts(OptionId::LAST_BOOT_INFO).filter_map(|text| text.split_once(':'));
+        let (last_boots, mut boots) = (BTreeMap::from_iter(last_boots), Boots::new(session.clone()));
 
         for info in &self.buffers {
+            let last_boot = info.instance.as_deref().and_then(|name| last_boots.get(name));
+            let session = boots.session(last_boot.map_or(b"", |text| text.as_bytes()));
             let mut clock = Clock::new(info.clock.as_ref().and_then(|name| ClockId::from_name(name.as_bytes())));
             // `trace-cmd extract` states the top-level clock for every instance.
             if !clock.counts_ticks() && info.instance.as_ref().is_some_and(|name| ticking.contains(name)) {
                 clock = Clock::of_ticks();
             }
-            let buffer = Arc::new(Buffer::new(session.clone(), info.instance.clone(), corrections.clock(clock)));
+            let buffer = Arc::new(Buffer::new(session, info.instance.clone(), corrections.clock(clock)));
             for data in info.cpus.iter().filter(has_data) {
                 match self.cpu_pages(&buffer, info, data, cpu_count) {
                     Ok(mut pages) => {

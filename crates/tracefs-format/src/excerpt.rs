@@ -94,8 +94,7 @@ impl Input {
     }
 
     fn text_start(&mut self) -> Option<u64> {
-        let is_start = |symbol: &Symbol<'_>| symbol.name == TEXT_START.as_bytes();
-        *self.text_start.get_or_insert_with(|| Some(self.session.symbols().iter().find(is_start)?.address))
+        *self.text_start.get_or_insert_with(|| Some(self.session.symbols().by_name(TEXT_START.as_bytes())?.address))
     }
 
     fn symbols_in_use(&self) -> impl Iterator<Item = Symbol<'_>> {

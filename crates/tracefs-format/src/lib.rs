@@ -3,6 +3,7 @@
 
 extern crate alloc;
 
+mod boots;
 mod c_types;
 mod error;
 mod excerpt;
@@ -14,6 +15,7 @@ mod table_texts;
 mod tables;
 pub mod tracing_data;
 
+pub use boots::Boots;
 pub use error::{ParseError, ParseErrorKind};
 pub use excerpt::Conflict;
 #[doc(hidden)]

@@ -92,7 +92,7 @@ fn split_address(line: &[u8]) -> Option<(u64, &[u8])> {
     }
 }
 
-fn hexadecimal(digits: &[u8]) -> Option<u64> {
+pub(crate) fn hexadecimal(digits: &[u8]) -> Option<u64> {
     u64::from_str_radix(digits.to_str().ok()?, 16).ok()
 }
 

@@ -6,10 +6,10 @@ use bstr::ByteSlice;
 use ftrace_page::PageLayout;
 use std::path::PathBuf;
 use std::sync::Arc;
-use tracefs_format::{FormatSet, parse_trace_clock};
+use tracefs_format::{Boots, FormatSet, parse_trace_clock};
 use tracemill_decode::pages::{CpuPages, PageSet, StoredPages};
 use tracemill_decode::{LimitError, Storage};
-use tracemill_session::{Buffer, Clock, ClockId, Session};
+use tracemill_session::{Buffer, Clock, ClockId};
 
 /// The most CPUs in a buffer: the kernel's own greatest `NR_CPUS`.
 const MAX_CPUS: u64 = 8192;
@@ -32,6 +32,7 @@ pub struct SavedBuffer {
     pub(crate) clock: Option<ClockId>,
     pub(crate) layout: PageLayout,
     pub(crate) dumps: Vec<Dump>,
+    pub(crate) last_boot_info: Vec<u8>,
 }
 
 impl SavedBuffer {
@@ -55,7 +56,8 @@ impl SavedBuffer {
         let clock = faults.tolerate(files.text("trace_clock", MAX_TEXT)).unwrap_or_default();
         let clock = parse_trace_clock(&clock).and_then(ClockId::from_name);
         let layout = stated.infer(dumps.iter().map(|dump| &dump.pages), formats)?;
-        Ok(Self { instance, clock, layout, dumps })
+        let last_boot_info = faults.tolerate(files.text("last_boot_info", MAX_TEXT)).unwrap_or_default();
+        Ok(Self { instance, clock, layout, dumps, last_boot_info })
     }
 
     /// The instance's name; `None` for the top-level buffer.
@@ -93,7 +95,8 @@ impl SavedBuffer {
         self.dumps.iter().filter(|dump| !dump.pages.is_empty())
     }
 
-    pub(crate) fn add_to(&self, set: &mut PageSet, session: &Arc<Session>) {
+    pub(crate) fn add_to(&self, set: &mut PageSet, boots: &mut Boots) {
+        let session = boots.session(&self.last_boot_info);
         let buffer = Arc::new(Buffer::new(session.clone(), self.instance.clone(), Clock::new(self.clock)));
         for dump in self.filled() {
             let stored = StoredPages::new(dump.pages.clone(), 0, dump.pages.len(), self.layout).among(self.dumps.len());

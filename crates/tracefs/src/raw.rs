@@ -1,7 +1,7 @@
 //! Pages that the caller read from the kernel itself.
 
 use crate::{Error, SavedBuffer, buffer::Dump, geometry::Stated};
-use tracefs_format::{FormatSet, HeaderPage};
+use tracefs_format::{Boots, FormatSet, HeaderPage};
 use tracemill_decode::pages::{PageMerge, PageSet};
 use tracemill_decode::{Context, Storage};
 use tracemill_session::{ClockId, Session, Tasks};
@@ -76,7 +76,8 @@ impl RawPages {
         let mut session = Session::new(layout.byte_order(), layout.long_size());
         session.set_tasks(tasks);
         let mut set = PageSet::new(formats);
-        SavedBuffer { instance: None, clock, layout, dumps }.add_to(&mut set, &context.complete_session(session));
+        let buffer = SavedBuffer { instance: None, clock, layout, dumps, last_boot_info: Vec::new() };
+        buffer.add_to(&mut set, &mut Boots::new(context.complete_session(session)));
         Ok(set)
     }
 }

@@ -4,7 +4,7 @@ use crate::events::{self, FormatTexts};
 use crate::files::{Faults, Files, MAX_TABLE, MAX_TEXT};
 use crate::{Error, SavedBuffer, buffer, geometry::Stated, mount_point};
 use ftrace_page::PageLayout;
-use tracefs_format::{FormatFile, FormatSet, LongSize};
+use tracefs_format::{Boots, FormatFile, FormatSet, LongSize};
 use tracefs_format::{parse_cmdlines, parse_kallsyms, parse_printk_formats, parse_tgids};
 use tracemill_decode::pages::{PageMerge, PageSet};
 use tracemill_decode::{Context, Damage, Folder, LimitError, TableDamage};
@@ -127,8 +127,8 @@ impl Tracefs {
     /// The saved pages, with all that is needed to decode them.
     pub fn pages(&self, context: &Context) -> PageSet {
         let (mut set, mut faults) = (PageSet::new(self.formats.clone()), self.faults.clone());
-        let session = context.complete_session(self.session(&mut faults));
-        self.buffers.iter().for_each(|buffer| buffer.add_to(&mut set, &session));
+        let mut boots = Boots::new(context.complete_session(self.session(&mut faults)));
+        self.buffers.iter().for_each(|buffer| buffer.add_to(&mut set, &mut boots));
         set.damage.extend(self.unindexed.0.iter().cloned().chain(faults.0).map(Error::into_damage));
         set
     }

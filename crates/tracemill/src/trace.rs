@@ -87,7 +87,7 @@ impl Trace {
     /// This fails for a filter that can match nothing, such as one with a misspelt name. It takes the place of an earlier
     /// filter; what that one dropped comes back only with a [`seek`](Self::seek).
     pub fn set_filter(&mut self, filter: Filter) -> Result<(), FilterError> {
-        filter.check(self.event_descs())?;
+        filter.check(self.event_descs(), self.buffers())?;
         self.take_back_unread_items();
         let (start, passed) = (filter.window().map_or(0, |window| *window.start()), self.passed);
         if self.sieve.has_filter() {

@@ -1,4 +1,4 @@
-//! Choosing events by name, CPU, task, time and the values of fields.
+//! Choosing events by name, instance, CPU, task, time and the values of fields.
 
 mod check;
 mod expression;
@@ -6,8 +6,8 @@ mod parse;
 
 pub use expression::Expression;
 
-use crate::{DescTable, Event, EventDesc, UnknownName, pattern::Pattern};
-use alloc::{boxed::Box, string::String, vec::Vec};
+use crate::{Buffer, DescTable, Event, EventDesc, UnknownName, pattern::Pattern};
+use alloc::{boxed::Box, string::String, sync::Arc, vec::Vec};
 use core::ops::RangeInclusive;
 use expression::Operands;
 
@@ -34,7 +34,7 @@ pub enum FilterError {
         /// Where in the expression.
         offset: usize,
     },
-    /// The trace has no such event, or none of the chosen events has such a field.
+    /// The trace has no such event or instance, or none of the chosen events has such a field.
     #[error(transparent)]
     Unknown(#[from] UnknownName),
     /// A field is compared with a value of another kind, such as a number with a string.
@@ -72,6 +72,7 @@ pub enum FilterError {
 #[must_use]
 pub struct Filter {
     events: Vec<Pattern>,
+    instances: Vec<Option<String>>,
     cpus: Vec<RangeInclusive<u32>>,
     pids: Vec<u32>,
     tids: Vec<u32>,
@@ -102,6 +103,12 @@ impl Filter {
     pub fn event(mut self, pattern: &str) -> Self {
         self.events.push(Pattern::new(pattern));
         self.plans.clear();
+        self
+    }
+
+    /// Keeps the events of the ftrace instance `name`, or with `None` those of the top-level buffer and of perf.
+    pub fn instance(mut self, name: Option<&str>) -> Self {
+        self.instances.push(name.map(String::from));
         self
     }
 
@@ -142,14 +149,15 @@ impl Filter {
 
     /// Whether there are no conditions, so that every event is kept.
     pub fn is_empty(&self) -> bool {
-        let Self { events, cpus, pids, tids, window, expressions, plans: _ } = self;
-        window.is_none() && [events.len(), cpus.len(), pids.len(), tids.len(), expressions.len()] == [0; 5]
+        let Self { events, instances, cpus, pids, tids, window, expressions, plans: _ } = self;
+        window.is_none()
+            && [events.len(), instances.len(), cpus.len(), pids.len(), tids.len(), expressions.len()] == [0; 6]
     }
 
     /// Whether to keep `event`. Names are looked up once for each type of event, which is why this takes `&mut self`.
     #[inline]
     pub fn matches(&mut self, event: &Event<'_>) -> bool {
-        let Self { events, cpus, pids, tids, window, expressions, plans } = self;
+        let Self { events, instances, cpus, pids, tids, window, expressions, plans } = self;
         let plan = plans.get_or_insert_with(event.desc(), || Plan::new(events, expressions, event.desc()));
         let Plan::Test { by_own_name, operands } = plan else { return false };
         let is_among = |ids: &[u32], id: Option<u32>| id.is_some_and(|id| ids.contains(&id));
@@ -157,6 +165,7 @@ impl Filter {
             operands.as_ref().is_some_and(|operands| expression.holds(operands, event))
         };
         window.as_ref().is_none_or(|window| event.timestamp().is_some_and(|time| window.contains(&time)))
+            && (instances.is_empty() || instances.iter().any(|name| name.as_deref() == event.buffer().instance()))
             && (cpus.is_empty() || event.cpu().is_some_and(|cpu| cpus.iter().any(|cpus| cpus.contains(&cpu))))
             && ((pids.is_empty() && tids.is_empty())
                 || is_among(tids, event.tid())
@@ -165,8 +174,12 @@ impl Filter {
             && (expressions.is_empty() || expressions.iter().zip(operands.iter()).any(holds))
     }
 
-    /// Looks for mistakes that would leave nothing of a trace with `descs`, such as a misspelt event or field.
-    pub fn check(&self, descs: &[EventDesc]) -> Result<(), FilterError> {
+    /// Looks for mistakes that would leave nothing of a trace with `descs` and `buffers`, such as a misspelt name.
+    pub fn check(&self, descs: &[EventDesc], buffers: &[Arc<Buffer>]) -> Result<(), FilterError> {
+        let known = || buffers.iter().filter_map(|buffer| buffer.instance());
+        if let Some(name) = self.instances.iter().flatten().find(|&name| known().all(|known| known != name)) {
+            return Err(UnknownName::new("instance", name, known().map(|name| (name, name))).into());
+        }
         self.events.iter().try_for_each(|pattern| pattern.check(descs))?;
         let chosen = descs.iter().filter(|desc| may_choose(&self.events, desc));
         self.expressions.iter().try_for_each(|expression| expression.check(chosen.clone()))

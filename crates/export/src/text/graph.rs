@@ -225,7 +225,7 @@ fn comment(event: &Event<'_>, printer: &mut Printer, text: &mut Vec<u8>) {
 }
 
 fn irq_entries(session: &Session) -> Range<u64> {
-    let address = |name: &[u8]| session.symbols().iter().find(|symbol| symbol.name == name).map(|found| found.address);
+    let address = |name: &[u8]| session.symbols().by_name(name).map(|found| found.address);
     address(b"__irqentry_text_start").zip(address(b"__irqentry_text_end")).map_or(0..0, |(start, end)| start..end)
 }
 

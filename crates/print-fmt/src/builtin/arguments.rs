@@ -7,9 +7,9 @@ use alloc::{collections::BTreeMap, vec::Vec};
 use tracemill_decode::{Session, emit};
 use tracemill_session::Symbol;
 
-/// The parameters of the functions seen so far, by the number of the input and the address of the symbol.
+/// The parameters of the functions seen so far, by the numbers of the input and the boot, and the address of the symbol.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Prototypes(BTreeMap<(usize, u64), Option<Vec<Parameter>>>);
+pub(crate) struct Prototypes(BTreeMap<(usize, usize, u64), Option<Vec<Parameter>>>);
 
 /// Whether `rest`, which follows the other fields of a record, is arguments. One word can be padding.
 pub(crate) fn are_recorded(rest: &[u8], session: &Session) -> bool {
@@ -37,7 +37,7 @@ impl Prototypes {
 
     fn get(&mut self, symbol: Symbol<'_>, session: &Session, constants: &dyn Constants) -> Option<&[Parameter]> {
         let ask = || constants.parameters(session, str::from_utf8(symbol.name).ok()?);
-        self.0.entry((session.input(), symbol.address)).or_insert_with(ask).as_deref()
+        self.0.entry((session.input(), session.boot(), symbol.address)).or_insert_with(ask).as_deref()
     }
 }
 
