@@ -199,6 +199,14 @@ impl<'a> Sample<'a> {
         self.later(SampleType::CALLCHAIN, |cursor| Words::take_counted(cursor, 1).map(Callchain))
     }
 
+    /// Where in the body the words of [`callchain`](Self::callchain) lie. Their count is the word before them.
+    pub fn callchain_range(&self) -> Result<Option<Range<usize>>, Error> {
+        self.later(SampleType::CALLCHAIN, |cursor| {
+            let start = cursor.position() + 8;
+            Words::take_counted(cursor, 1).map(|_| start..cursor.position())
+        })
+    }
+
     /// The last branches.
     pub fn branch_stack(&self) -> Result<Option<BranchStack<'a>>, Error> {
         self.later(SampleType::BRANCH_STACK, |cursor| BranchStack::take(cursor, self.layout.branch_sample_type))

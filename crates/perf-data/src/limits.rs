@@ -15,6 +15,12 @@ pub const MAX_FILES: usize = 8192;
 /// The most bytes that are held to put samples in order. Past it the earliest are delivered, in order or not.
 pub const MAX_WINDOW_SIZE: usize = 512 << 20;
 
+/// The most bytes that are held of deferred user call chains. Samples whose chains come later go without them.
+pub const MAX_DEFERRED_SIZE: usize = 256 << 20;
+
+/// The most frames that are kept of a deferred call chain, without an error. The kernel unwinds into 4 KiB.
+pub const MAX_DEFERRED_FRAMES: usize = 1024;
+
 /// How many times their size compressed records may expand to, once they have given [`FREE_EXPANSION`] bytes.
 pub const MAX_EXPANSION: u64 = 2048;
 

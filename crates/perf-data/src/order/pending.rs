@@ -51,6 +51,11 @@ impl Pending {
         self.attr & !Self::UNTIMED
     }
 
+    /// Where in its block the record lies.
+    pub(super) fn record(&self) -> Range<usize> {
+        self.in_block(0) as usize..self.in_block(self.size) as usize
+    }
+
     /// Where in its block the sample lies, without its header.
     #[inline]
     pub(super) fn body(&self) -> Range<u32> {

@@ -43,7 +43,7 @@ pub(super) struct Segment {
     /// What [`Pending::place`] is for the start of the block.
     pub(super) base: u32,
     /// Where in the block the next sample goes.
-    len: usize,
+    pub(super) len: usize,
     pub(super) pending: Vec<Pending>,
     pub(super) asides: Vec<(u64, Aside)>,
     pub(super) new_attrs: Vec<AttrEntry>,
@@ -71,7 +71,7 @@ impl Segment {
         }
     }
 
-    fn keep(&mut self, bytes: &[u8]) {
+    pub(super) fn keep(&mut self, bytes: &[u8]) {
         let range = self.len..self.len + bytes.len();
         self.len = range.end;
         if let Some(block) = &mut self.block {

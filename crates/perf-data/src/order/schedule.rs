@@ -47,6 +47,11 @@ impl Schedule {
         self.progress
     }
 
+    /// The attrs that the last segment was read with.
+    pub(super) fn layouts(&self) -> Option<&Layouts> {
+        self.readers.get(self.current).map(|reader| &**reader.layouts())
+    }
+
     /// The name of the file that the last segment lies in, if that is one of a folder.
     pub(super) fn file_name(&self) -> Option<&str> {
         self.readers.get(self.current)?.part().name.as_deref()

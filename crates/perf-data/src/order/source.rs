@@ -1,5 +1,6 @@
 //! A recording as a stream of items.
 
+use super::deferred::UserChains;
 use super::index::Index;
 use super::pending::Pending;
 use super::scan::{Aside, Scanner, Segment};
@@ -7,7 +8,7 @@ use super::schedule::Schedule;
 use super::watermark::MARGIN;
 use super::window::Window;
 use crate::layouts::Layouts;
-use crate::limits::MAX_WINDOW_SIZE;
+use crate::limits::{MAX_DEFERRED_SIZE, MAX_WINDOW_SIZE};
 use crate::stream::Part;
 use crate::{ErrorKind, PerfData};
 use perf_abi::AttrFlags;
@@ -34,6 +35,8 @@ pub struct OrderedSource {
     /// Whether rounds are known to say nothing: a folder has none, and a backward buffer is written all at once.
     needs_index: bool,
     index: OnceLock<Index>,
+    has_deferred_chains: bool,
+    user_chains: Option<UserChains>,
     stated_span: Option<RangeInclusive<u64>>,
     opening_damage: Vec<Damage>,
     pass: Pass,
@@ -83,7 +86,7 @@ impl OrderedSource {
         file.attrs().iter().for_each(|entry| descs.push(entry.describe(&formats, file.byte_order(), context)));
         let opening_damage: Vec<_> =
             file.damage().iter().map(|damage| located(damage.clone(), None, &buffer)).collect();
-        let is_backward = file.attrs().iter().any(|entry| entry.attr.flags.contains(AttrFlags::WRITE_BACKWARD));
+        let has_flag = |flag| file.attrs().iter().any(|entry| entry.attr.flags.contains(flag));
         let buffer = Arc::new(buffer);
         Self {
             pass: Pass::new(&file.parts, &file.layouts, &buffer, by_time, &opening_damage),
@@ -94,8 +97,10 @@ impl OrderedSource {
             formats,
             context: context.clone(),
             by_time,
-            needs_index: file.parts.len() > 1 || is_backward,
+            needs_index: file.parts.len() > 1 || has_flag(AttrFlags::WRITE_BACKWARD),
             index: OnceLock::new(),
+            has_deferred_chains: has_flag(AttrFlags::DEFER_CALLCHAIN),
+            user_chains: None,
             stated_span: file.features().sample_time().ok().flatten(),
             opening_damage,
         }
@@ -109,9 +114,13 @@ impl OrderedSource {
     /// Reads and sorts one more segment, given that nothing is due.
     fn read_segment(&mut self) {
         let is_stored = self.len().is_some();
+        if self.has_deferred_chains && is_stored && self.user_chains.is_none() {
+            self.read_user_chains();
+        }
         let pass = &mut self.pass;
         let Pass { schedule, scanner, segment, window, .. } = pass;
-        window.make_room(segment);
+        window.make_room();
+        window.lend(segment);
         if window.size() > MAX_WINDOW_SIZE {
             pass.has_overflowed = true;
             return window.release(window.first_end());
@@ -142,7 +151,10 @@ impl OrderedSource {
         }
 
         let late = window.late();
-        window.add(segment);
+        match self.user_chains.as_ref().zip(schedule.layouts()) {
+            Some((chains, layouts)) => chains.add(segment, layouts, window),
+            None => window.add(segment),
+        }
         if pass.has_overflowed && late == 0 && window.late() != 0 {
             let cause =
                 ErrorKind::limit("samples are out of order, because the memory to sort them", MAX_WINDOW_SIZE as u64);
@@ -150,6 +162,18 @@ impl OrderedSource {
         }
 
         window.release(limit);
+    }
+
+    #[cold]
+    fn read_user_chains(&mut self) {
+        if self.user_chains.insert(UserChains::read(&self.parts, &self.layouts)).is_partial {
+            let cause =
+                ErrorKind::limit("samples lack user frames, because the memory for them", MAX_DEFERRED_SIZE as u64);
+            let mut fault = located(cause.at(0).into(), None, &self.buffers[0]);
+            fault.offset = None;
+            self.opening_damage.push(fault.clone());
+            self.pass.faults.push(fault);
+        }
     }
 
     fn close(&mut self, batch: &mut Batch) {

@@ -88,8 +88,8 @@ impl Window {
         self.held.peek().map(|held| held.0.latest)
     }
 
-    /// Lets go of the segments that were delivered, given that nothing is due, and gives `segment` a block and a slot.
-    pub(super) fn make_room(&mut self, segment: &mut Segment) {
+    /// Lets go of the segments that were delivered, given that nothing is due.
+    pub(super) fn make_room(&mut self) {
         while self.first_end().is_some_and(|latest| Some(latest) <= self.limit)
             && let Some(Reverse(Held { slot, size, .. })) = self.held.pop()
         {
@@ -97,6 +97,10 @@ impl Window {
             self.free_slots.push(slot);
             self.size -= size;
         }
+    }
+
+    /// Gives `segment` a block and a slot.
+    pub(super) fn lend(&mut self, segment: &mut Segment) {
         segment.block.get_or_insert_with(|| self.pool.take());
         segment.base = self.free_slots.last().copied().unwrap_or(self.blocks.len() as u32) << OFFSET_BITS;
     }

@@ -15,6 +15,9 @@ const IDS: [u64; 2] = [11, 1 << 40];
 pub(crate) struct Recording {
     pub(crate) order: ByteOrder,
     pub(crate) sample_type: SampleType,
+    pub(crate) flags: AttrFlags,
+    /// That of the next samples, if the type has one.
+    pub(crate) callchain: Vec<u64>,
     pub(crate) data: Vec<u8>,
     /// The size of each sample's payload, which starts with its serial number and its tid.
     pub(crate) payload_len: usize,
@@ -26,7 +29,8 @@ impl Recording {
     pub(crate) fn new(order: ByteOrder) -> Self {
         let sample_type =
             SampleType::IDENTIFIER | SampleType::TID | SampleType::TIME | SampleType::CPU | SampleType::RAW;
-        Self { order, sample_type, data: Vec::new(), payload_len: 12, samples: Vec::new() }
+        let (flags, callchain) = (AttrFlags::SAMPLE_ID_ALL, Vec::new());
+        Self { order, sample_type, flags, callchain, data: Vec::new(), payload_len: 12, samples: Vec::new() }
     }
 
     pub(crate) fn words(&self, words: &[u64]) -> Vec<u8> {
@@ -65,9 +69,11 @@ impl Recording {
         let mut payload = vec![0; 4 + self.payload_len];
         let common_pid = if tid == u32::MAX { 7 } else { tid };
         payload[..12].copy_from_slice(&self.halves(&[self.payload_len as u32, serial as u32, common_pid]));
+        let chain = [&[self.callchain.len() as u64], &self.callchain[..]].concat();
+        let chain = if self.sample_type.contains(SampleType::CALLCHAIN) { self.words(&chain) } else { Vec::new() };
         self.record(
             RecordType::SAMPLE,
-            &[self.words(&[IDS[serial % 2]]), self.place(time, cpu, tid), payload].concat(),
+            &[self.words(&[IDS[serial % 2]]), self.place(time, cpu, tid), chain, payload].concat(),
         );
         self.samples.push((time, self.data.len()));
         self
@@ -94,7 +100,7 @@ impl Recording {
 
     fn attr(&self, config: u64) -> Vec<u8> {
         let (mut attr, mut bytes) = (Attr::new(EventType::TRACEPOINT, config), vec![0; 128]);
-        (attr.size, attr.sample_type, attr.flags) = (128, self.sample_type, AttrFlags::SAMPLE_ID_ALL);
+        (attr.size, attr.sample_type, attr.flags) = (128, self.sample_type, self.flags);
         attr.write(self.order, &mut bytes);
         bytes
     }
@@ -123,7 +129,7 @@ impl Recording {
     /// A folder whose files of records are `parts`.
     pub(crate) fn folder(&self, parts: &[&[u8]]) -> PerfData {
         let parts = parts.iter().enumerate().map(|(number, part)| (format!("data.{number}"), part.to_vec()));
-        let files = parts.chain([("data".into(), Self::new(self.order).file())]);
+        let files = parts.chain([("data".into(), Self { data: Vec::new(), ..self.clone() }.file())]);
         let folder = Folder::from_files(files.map(|(name, bytes)| (name, Storage::from_bytes(bytes))));
         PerfData::open_folder(&folder).unwrap().unwrap()
     }

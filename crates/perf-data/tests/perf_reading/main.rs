@@ -5,6 +5,7 @@ mod build;
 #[cfg(feature = "zstd")]
 mod compressed;
 mod damage;
+mod deferred;
 mod meaning;
 mod order;
 mod pipes;
