@@ -7,14 +7,18 @@ mod table;
 use anyhow::{Result, ensure};
 use measure::{Program, Usage};
 use setup::Setup;
+use std::time::{Duration, Instant};
 use table::{Contest, Scaling};
 use xshell::{Shell, cmd};
+
+/// A few runs of a short program say more about the machine's noise than about the program.
+const LEAST_TIME: Duration = Duration::from_secs(15);
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Run only the rows whose name holds one of these texts
     filters: Vec<String>,
-    /// How often each program runs; the median counts
+    /// How often each program runs at least; the median counts
     #[arg(long, default_value_t = 5)]
     runs: usize,
 }
@@ -47,10 +51,10 @@ pub fn run(shell: &Shell, args: &Args) -> Result<()> {
     Ok(())
 }
 
-/// Runs all of `programs` in turn, `runs` times, and gives each one's median.
+/// Runs all of `programs` in turn, `runs` times and for at least [`LEAST_TIME`], and gives each one's median.
 fn interleaved(programs: &[&Program], runs: usize) -> Result<Vec<Usage>> {
-    let mut usages = vec![Vec::new(); programs.len()];
-    for _ in 0..runs {
+    let (mut usages, start) = (vec![Vec::new(); programs.len()], Instant::now());
+    for _ in (0..).take_while(|&round| round < runs || start.elapsed() < LEAST_TIME) {
         for (program, usages) in programs.iter().zip(&mut usages) {
             usages.push(program.measure()?);
         }
