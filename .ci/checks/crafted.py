@@ -155,7 +155,8 @@ def wrappers(outside: Path) -> Iterator[Case]:
     yield "tar: a member outside", member("../outside") + TAR, 1, "points outside"
     yield "tar: a hard link outside", member("kallsyms", tarfile.LNKTYPE, "../../outside") + TAR, 1, "points outside"
     outside.write_bytes(V6)
-    yield "tar: a symbolic link outside", member("trace.dat", tarfile.SYMTYPE, str(outside)) + bytes(1024), 1, "not a"
+    link = member("trace.dat", tarfile.SYMTYPE, str(outside)) + bytes(1024)
+    yield "tar: a symbolic link outside", link, 1, "no trace in this folder"
     yield "tar: a member of 8 EiB", TAR.rstrip(b"\0").ljust(len(TAR), b"\0") + member("big", size=2**63 - 1), 3, "tar"
     yield "tar: 300,000 members", zstd([member("same")] * 300_000), 1, "number of members in an archive is past the limit"
 
