@@ -13,7 +13,8 @@ cp "$capture" "$scratch"
 [ -s "$scratch/expected.txt" ]
 python3 .ci/checks/published.py > "$scratch/packages.txt"
 
-export CARGO_TARGET_DIR=$checkout/target/packaging CARGO_PROFILE_DEV_DEBUG=false
+# cargo keeps what it unpacked by the folder and the version, and would build against the packages of an earlier run.
+export CARGO_TARGET_DIR=$scratch/target CARGO_PROFILE_DEV_DEBUG=false
 step cargo package --workspace --exclude tracemill-tests --exclude xtask --allow-dirty "$@"
 
 cd "$scratch"
