@@ -19,7 +19,7 @@ const ENTRY_SIZE: usize = 64;
 
 /// The chains of all `CALLCHAIN_DEFERRED` records. A task that sleeps leaves its chain any time after its samples, so
 /// they are collected by a pass of their own.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct UserChains {
     /// The kernel counts cookies for each CPU and puts the CPU in them, so they are unique among all tasks.
     by_cookie: HashMap<u64, Arc<[u64]>>,

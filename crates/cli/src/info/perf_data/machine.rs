@@ -6,21 +6,25 @@ use std::collections::{BTreeMap, HashSet};
 use tracemill::perf_data::{Cache, CpuPlace, Feature, Features, MemoryBlocks, SchedDomain};
 
 pub(super) fn describe(features: &Features) -> Value {
+    let parsed = (features.cpu_topology(), features.elf_machine(), features.sched_domains());
+    let topology = parsed.0.as_ref().map(Option::as_ref);
+    let elf = parsed.1.as_ref().map(Option::as_ref);
+    let domains = parsed.2.as_ref().map(Option::as_ref);
     let ids = |id: fn(CpuPlace) -> Option<u32>| {
-        shown(features.cpu_topology(), |topology| {
-            let ids = Vec::from_iter(topology.places.into_iter().map(id));
+        shown(topology, |topology| {
+            let ids = Vec::from_iter(topology.places.iter().copied().map(id));
             ids.iter().any(Option::is_some).then_some(ids).into()
         })
     };
     let machine = json!({
         "cpu": shown(features.text(Feature::CPUDESC), Value::from),
         "cpu_id": shown(features.text(Feature::CPUID), Value::from),
-        "elf_machine": shown(features.elf_machine(), |elf| elf.machine.into()),
-        "elf_flags": shown(features.elf_machine(), |elf| format!("{:#x}", elf.flags).into()),
+        "elf_machine": shown(elf, |elf| elf.machine.into()),
+        "elf_flags": shown(elf, |elf| format!("{:#x}", elf.flags).into()),
         "cpus_online": shown(features.cpu_counts(), |cpus| cpus.online.into()),
-        "cpus_by_socket": shown(features.cpu_topology(), |topology| topology.sockets.into()),
-        "cpus_by_die": shown(features.cpu_topology(), |topology| topology.dies.into()),
-        "cpus_by_core": shown(features.cpu_topology(), |topology| topology.cores.into()),
+        "cpus_by_socket": shown(topology, |topology| json!(topology.sockets)),
+        "cpus_by_die": shown(topology, |topology| json!(topology.dies)),
+        "cpus_by_core": shown(topology, |topology| json!(topology.cores)),
         "socket_by_cpu": ids(|place| place.socket),
         "die_by_cpu": ids(|place| place.die),
         "core_by_cpu": ids(|place| place.core),
@@ -30,9 +34,9 @@ pub(super) fn describe(features: &Features) -> Value {
             cpus_by_name(caches.into_iter().map(|cache| (name(&cache), cache.cpus)))
         }),
         "cache_line_bytes": shown(features.cache_line_size(), Value::from),
-        "schedstat_version": shown(features.sched_domains(), |(version, _)| version.into()),
-        "cpus_by_sched_domain": shown(features.sched_domains(), |(_, domains)| {
-            cpus_by_name(domains.into_iter().map(|SchedDomain { level, name, cpus, .. }| {
+        "schedstat_version": shown(domains, |&(version, _)| version.into()),
+        "cpus_by_sched_domain": shown(domains, |(_, domains)| {
+            cpus_by_name(domains.iter().cloned().map(|SchedDomain { level, name, cpus, .. }| {
                 (name.map_or_else(|| level.to_string(), |name| format!("{level} {name}")), cpus)
             }))
         }),

@@ -3,6 +3,7 @@
 mod machine;
 
 use serde_json::{Value, json};
+use std::fmt::Display;
 use tracemill::perf_abi::AttrFlags;
 use tracemill::perf_data::{Error, Feature, FileLayout, PerfData};
 use tracemill::{EventDesc, Trace};
@@ -94,7 +95,7 @@ fn names<T>(flags: impl Iterator<Item = (&'static str, T)>) -> Value {
 }
 
 /// A feature's value, or else what is wrong with it.
-fn shown<T>(feature: Result<Option<T>, Error>, show: impl FnOnce(T) -> Value) -> Value {
+fn shown<T>(feature: Result<Option<T>, impl Display>, show: impl FnOnce(T) -> Value) -> Value {
     feature.map_or_else(|error| format!("unreadable: {error}").into(), |value| value.map_or(Value::Null, show))
 }
 
