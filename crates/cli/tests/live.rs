@@ -102,6 +102,43 @@ fn trace_cmd_reads_a_saved_recording() {
 
 #[test]
 #[ignore = "needs a guest"]
+fn the_code_of_a_module_that_the_command_loads_or_removes_is_named() {
+    let (_folder, out) = scratch();
+    let names = |text: &str, function| text.lines().any(|line| line.contains(function) && line.contains(" [loop]"));
+    let saved = |command| {
+        succeed(&["record", "-e", "kmalloc", "-e", "workqueue_execute_start", "-o", &out, "--", "sh", "-c", command]);
+        succeed(&["report", &out])
+    };
+    assert!(names(&saved("insmod /lib/loop.ko"), "call_site=loop_add+"));
+    let use_and_remove = "losetup /dev/loop0 /lib/loop.ko && wc /dev/loop0 && losetup -d /dev/loop0 && rmmod loop";
+    assert!(names(&saved(use_and_remove), "function loop_") && !Path::new("/sys/module/loop").exists());
+
+    // A running report reads the symbols for its first line, so the module waits for that.
+    let mut child = tracemill(&["record", "-e", "kmalloc"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    assert!(lines.next().unwrap().contains("call_site="));
+    assert!(Command::new("insmod").arg("/lib/loop.ko").status().unwrap().success());
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    let text = lines.collect::<Vec<_>>().join("\n");
+    assert!(child.wait().unwrap().success() && Command::new("rmmod").arg("loop").status().unwrap().success());
+    assert!(names(&text, "call_site=loop_add+"));
+}
+
+#[test]
+#[ignore = "needs a guest"]
+fn the_options_of_the_top_level_do_not_change_a_recording() {
+    let mut record = tracemill(&["record", "--json", "-e", "sched_switch", "--", "sh", "-c", WRITE_MARKERS]);
+    let set = |option| fs::write(Path::new(TRACEFS).join("trace_options"), option).unwrap();
+    ["nomarkers", "stacktrace", "userstacktrace"].into_iter().for_each(set);
+    let json = String::from_utf8(record.output().unwrap().stdout).unwrap();
+    ["markers", "nostacktrace", "nouserstacktrace"].into_iter().for_each(set);
+    assert!(markers(&json).into_iter().eq(0..300));
+    let is_asked_for = |event: &Value| event["event"] == "sched:sched_switch" || event["event"] == "ftrace:print";
+    assert!(events(&json).iter().all(is_asked_for));
+}
+
+#[test]
+#[ignore = "needs a guest"]
 fn a_filter_and_a_duration_hold() {
     let json = succeed(&["record", "--json", "-d", "1.5", "-e", "sched_switch if next_pid == 0", "--", "sleep", "900"]);
     assert!(!json.is_empty() && events(&json).iter().all(|event| event["fields"]["next_pid"] == 0));

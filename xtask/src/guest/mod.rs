@@ -47,12 +47,18 @@ impl<'a> Guest<'a> {
         shell.write_file(guest.path("init"), include_str!("../../guest/init.sh"))?;
         std::fs::set_permissions(guest.path("init"), Permissions::from_mode(0o755))?;
         for module in MODULES {
-            for packed in find(&guest.system, &format!("usr/lib/modules/*/kernel/drivers/*/{module}.ko.xz"))? {
-                let content = cmd!(shell, "xz --decompress --stdout {packed}").output()?.stdout;
-                shell.write_file(guest.path(&format!("modules/{module}.ko")), content)?;
-            }
+            guest.add_driver(module, "modules")?;
         }
         Ok(guest)
+    }
+
+    /// Adds the module `name` as `/FOLDER/NAME.ko`, unless it is built in. Those in `modules` are loaded at boot.
+    pub fn add_driver(&self, name: &str, folder: &str) -> Result<()> {
+        for packed in find(&self.system, &format!("usr/lib/modules/*/kernel/drivers/*/{name}.ko.xz"))? {
+            let content = cmd!(self.shell, "xz --decompress --stdout {packed}").output()?.stdout;
+            self.shell.write_file(self.path(&format!("{folder}/{name}.ko")), content)?;
+        }
+        Ok(())
     }
 
     /// Adds the host's `program` as `/bin/NAME`.

@@ -1,13 +1,16 @@
 //! What the running kernel tells besides its pages.
 
 use crate::Error;
+use bstr::ByteSlice;
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
-use tracefs_format::parse_cmdlines;
+use tracefs_format::{parse_cmdlines, write_cmdlines};
 use tracemill_session::Tasks;
 
 pub(super) const KALLSYMS: &str = "/proc/kallsyms";
 pub(super) const BTF: &str = "/sys/kernel/btf/vmlinux";
+const MODULES: &str = "/proc/modules";
 
 /// The content of a file that a kernel need not have, or let everyone read.
 pub(super) fn optional(path: impl AsRef<Path>) -> Vec<u8> {
@@ -18,6 +21,27 @@ pub(super) fn optional(path: impl AsRef<Path>) -> Vec<u8> {
 pub(super) fn uname() -> [String; 3] {
     let uname = rustix::system::uname();
     [uname.nodename(), uname.release(), uname.machine()].map(|text| text.to_string_lossy().into())
+}
+
+/// The loaded modules, each as its name and address. A new one outdates kallsyms and `printk_formats`.
+#[derive(Debug)]
+pub(super) struct Modules(BTreeSet<[Vec<u8>; 2]>);
+
+impl Modules {
+    pub(super) fn read() -> Self {
+        // The columns are the name, size, use count, users, state and address.
+        let name_and_address = |line: &[u8]| {
+            let mut columns = line.split_str(" ");
+            Some([columns.next()?.into(), columns.nth(4)?.into()])
+        };
+        Self(optional(MODULES).lines().filter_map(name_and_address).collect())
+    }
+
+    /// Reads the list again, and says whether a module was loaded since the last time.
+    pub(super) fn refresh(&mut self) -> bool {
+        let earlier = std::mem::replace(self, Self::read());
+        !self.0.is_subset(&earlier.0)
+    }
 }
 
 /// The names of all tasks seen so far. The kernel keeps only the latest, by default 128.
@@ -44,6 +68,8 @@ impl TaskNames {
     pub(super) fn text(&self) -> Vec<u8> {
         let mut tasks: Vec<_> = self.tasks.iter().filter_map(|task| Some((task.tid(), task.comm()?))).collect();
         tasks.sort_unstable();
-        tasks.into_iter().flat_map(|(tid, comm)| [format!("{tid} ").as_bytes(), comm, b"\n"].concat()).collect()
+        let mut text = Vec::new();
+        write_cmdlines(tasks, &mut text);
+        text
     }
 }

@@ -13,6 +13,16 @@ use tracemill_decode::Folder;
 const REMOVAL_TRIES: u32 = 40;
 const REMOVAL_PAUSE: Duration = Duration::from_millis(50);
 
+/// What must not be inherited from the top level. A kernel without stack traces lacks their options.
+const OPTIONS: [(&str, &str); 5] = [
+    // Only an overwriting buffer marks in its pages where it lost events.
+    ("options/overwrite", "1"),
+    ("options/disable_on_free", "1"),
+    ("options/markers", "1"),
+    ("options/stacktrace", "0"),
+    ("options/userstacktrace", "0"),
+];
+
 #[derive(Debug)]
 pub(super) struct Instance {
     path: PathBuf,
@@ -35,9 +45,9 @@ impl Instance {
         };
         let mut instance = Self { path, free_buffer: None, is_removed: false };
         instance.set("tracing_on", "0")?;
-        // Options are inherited from the top level. Only an overwriting buffer marks in its pages where it lost events.
-        instance.set("options/overwrite", "1")?;
-        instance.set("options/disable_on_free", "1")?;
+        for (option, value) in OPTIONS.into_iter().filter(|(option, _)| instance.has(option)) {
+            instance.set(option, value)?;
+        }
         instance.free_buffer = Some(instance.with("free_buffer", |path| File::options().write(true).open(path))?);
         Ok(instance)
     }

@@ -1,6 +1,6 @@
 //! Recording to a trace.dat, by way of a folder that can be opened at any moment.
 
-use super::host::{self, TaskNames};
+use super::host::{self, Modules, TaskNames};
 use super::{Overrun, instance::pipe_name, recorder::Recorder};
 use crate::Error;
 use std::fs::{self, DirBuilder, File};
@@ -23,10 +23,11 @@ pub struct FileRecording {
     path: PathBuf,
     folder: Spool,
     header: Header,
+    modules: Modules,
 }
 
 impl FileRecording {
-    pub(super) fn start(mut recorder: Recorder, path: &Path) -> Result<Self, Error> {
+    pub(super) fn start(recorder: Recorder, path: &Path) -> Result<Self, Error> {
         // The file is replaced by renaming, which must not hit a device such as /dev/null or a link such as /dev/stdout.
         if path.symlink_metadata().is_ok_and(|metadata| !metadata.is_file()) {
             return Err(Error::io(path, io::Error::other("it exists and is not a regular file")));
@@ -42,11 +43,18 @@ impl FileRecording {
         folder.write("uname", format!("Linux {host} {release} {arch}\n").as_bytes())?;
         let mut header = Header::new(recorder.layout, recorder.cpu_count(), recorder.formats.clone());
         header.add_uname(&host, &release, &arch);
-        header.set_kallsyms(folder.copy("kallsyms", host::KALLSYMS.as_ref())?);
         header.set_btf(folder.copy("btf", host::BTF.as_ref())?);
+        let mut recording = Self { recorder, path: path.into(), folder, header, modules: Modules::read() };
+        recording.copy_address_tables()?;
+        recording.recorder.start()?;
+        Ok(recording)
+    }
+
+    fn copy_address_tables(&mut self) -> Result<(), Error> {
+        let Self { recorder, folder, header, .. } = self;
+        header.set_kallsyms(folder.copy("kallsyms", host::KALLSYMS.as_ref())?);
         header.set_printk_formats(folder.copy("printk_formats", &recorder.root.join("printk_formats"))?);
-        recorder.start()?;
-        Ok(Self { recorder, path: path.into(), folder, header })
+        Ok(())
     }
 
     /// The instance's folder in tracefs, where its `trace_marker` is.
@@ -87,6 +95,10 @@ impl FileRecording {
         }
         header.set_cmdlines(names.text());
         header.add_cpu_stats(None, recorder.close()?.iter().map(|(cpu, text)| (*cpu, text.as_str())));
+        // Otherwise the first copies are better: they still name the modules that were removed meanwhile.
+        if self.modules.refresh() {
+            self.copy_address_tables()?;
+        }
         Ok(())
     }
 
@@ -157,7 +169,7 @@ impl Spool {
     /// Copies the optional file `from`, and gives its content.
     fn copy(&self, name: &str, from: &Path) -> Result<Vec<u8>, Error> {
         let content = host::optional(from);
-        self.write(name, &content).map(|()| content)
+        self.replace(name, &content).map(|()| content)
     }
 }
 

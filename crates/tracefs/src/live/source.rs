@@ -1,6 +1,6 @@
 //! Delivering events in time order while they are recorded.
 
-use super::host::{self, TaskNames};
+use super::host::{self, Modules, TaskNames};
 use super::{Overruns, recorder::Recorder};
 use crate::Error;
 use ftrace_page::{Page, PageLayout};
@@ -25,9 +25,10 @@ const HOLD: Duration = Duration::from_millis(100);
 pub struct LiveSource {
     recorder: Recorder,
     descs: DescsById,
-    /// Replaced whenever there are new task names.
+    /// Replaced whenever there are new task names or modules.
     buffer: Arc<Buffer>,
     names: TaskNames,
+    modules: Modules,
     lanes: Vec<Lane>,
     tournament: Tournament,
     /// When each recent round ended, and up to what time it read.
@@ -46,15 +47,15 @@ impl LiveSource {
         session.set_release(Some(release));
         session.set_arch(Some(arch));
         session.set_cpu_count(Some(recorder.cpu_count()));
-        session.set_symbols(Lazy::new(|| parse_kallsyms(&host::optional(host::KALLSYMS))));
         session.set_btf(Lazy::new(|| host::optional(host::BTF)));
-        let printk_formats = recorder.root.join("printk_formats");
-        session.set_strings(Lazy::new(move || parse_printk_formats(&host::optional(&printk_formats))));
+        set_address_tables(&mut session, &recorder.root);
+        let modules = Modules::read();
         recorder.start()?;
         Ok(Self {
             descs: DescsById::new(&recorder.formats, context),
             buffer: Arc::new(Buffer::new(context.complete_session(session), None, Clock::new(recorder.clock))),
             names: TaskNames::default(),
+            modules,
             lanes: recorder.cpus().map(|cpu| Lane { cpu, ..Lane::default() }).collect(),
             tournament: Tournament::new(),
             rounds: VecDeque::new(),
@@ -85,9 +86,13 @@ impl LiveSource {
             }
             Ok(())
         })?;
-        if self.names.refresh(&self.recorder.root)? {
+        let has_new_module = self.modules.refresh();
+        if self.names.refresh(&self.recorder.root)? || has_new_module {
             let mut session = self.buffer.session().clone();
             session.set_tasks(self.names.tasks.clone());
+            if has_new_module {
+                set_address_tables(&mut session, &self.recorder.root);
+            }
             self.buffer = Arc::new(Buffer::new(session, None, *self.buffer.clock()));
         }
         Ok(until)
@@ -124,6 +129,13 @@ impl LiveSource {
             self.tournament.advance(next_time(lane));
         }
     }
+}
+
+/// Has `session` read the kernel's symbols and constant strings when they are next needed.
+fn set_address_tables(session: &mut Session, root: &Path) {
+    let printk_formats = root.join("printk_formats");
+    session.set_symbols(Lazy::new(|| parse_kallsyms(&host::optional(host::KALLSYMS))));
+    session.set_strings(Lazy::new(move || parse_printk_formats(&host::optional(&printk_formats))));
 }
 
 impl Source for LiveSource {
