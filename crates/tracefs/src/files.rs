@@ -70,7 +70,9 @@ fn as_written(bytes: &[u8]) -> io::Result<Vec<u8>> {
     let mut text = Vec::with_capacity(bytes.len());
     DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes).read_to_end(&mut text)?;
     if text.contains(&b'\r') {
-        text = bstr::join("\n", text.split_str("\n").map(|line| line.trim_end_with(|end| end == '\r')));
+        // A task's name may hold a CR, so one ends a line only in a text that has no LF.
+        let line_end = if text.contains(&b'\n') { "\n" } else { "\r" };
+        text = bstr::join("\n", text.split_str(line_end).map(|line| line.trim_end_with(|end| end == '\r')));
     }
     Ok(text)
 }

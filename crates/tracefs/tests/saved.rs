@@ -94,7 +94,8 @@ fn every_layout_is_told_with_and_without_header_page() {
 
 #[test]
 fn texts_may_have_been_through_windows_or_adb() {
-    let changes: [fn(&str) -> Vec<u8>; 5] = [
+    let changes: [fn(&str) -> Vec<u8>; 6] = [
+        |text| text.replace('\n', "\r").into(),
         |text| text.replace('\n', "\r\n").into(),
         |text| text.replace('\n', "\r\r\n").into(),
         |text| text.trim_end().into(),
