@@ -14,19 +14,23 @@
 //! Several functions treat a `u64` as eight bytes side by side, and work on all of them in one
 //! step.
 
-mod lines;
+mod line;
+mod template;
 
-pub use lines::{Lines, Scratch};
+pub use line::{Line, Scratch};
+pub use template::{Template, Values};
 
 use alloc::{boxed::Box, vec::Vec};
 
-/// Constant text that is appended for every event, and quickly if it has at most `N` bytes.
+/// Constant text that is appended for every event, and quickly if it has at most `N` bytes. `N`
+/// is below 255.
 #[derive(Clone, Debug)]
 pub struct Fragment<const N: usize = 32> {
     /// The text, padded: copying a fixed size and then trimming is several times as fast as a call
     /// to `memcpy`.
     padded: [u8; N],
-    len: usize,
+    /// 255 stands for all greater lengths.
+    len: u8,
     /// The text, if it is too long for that.
     long: Box<[u8]>,
 }
@@ -42,7 +46,7 @@ impl<const N: usize> Fragment<N> {
         }
         Self {
             padded,
-            len: text.len(),
+            len: text.len().try_into().unwrap_or(u8::MAX),
             long,
         }
     }
@@ -50,7 +54,9 @@ impl<const N: usize> Fragment<N> {
     /// The text with its padding, and its length without, unless it is too long.
     #[inline(always)]
     pub fn padded(&self) -> Option<(&[u8; N], usize)> {
-        (self.len <= N).then_some((&self.padded, self.len))
+        const { assert!(N < 255) };
+        let len = usize::from(self.len);
+        (len <= N).then_some((&self.padded, len))
     }
 
     /// Appends the text to `out`.
@@ -63,6 +69,12 @@ impl<const N: usize> Fragment<N> {
     }
 }
 
+impl<const N: usize> Default for Fragment<N> {
+    fn default() -> Self {
+        Self::new(b"")
+    }
+}
+
 #[inline]
 fn append_prefix<const N: usize>(bytes: &[u8; N], len: usize, out: &mut Vec<u8>) {
     let end = out.len() + len;
@@ -71,7 +83,7 @@ fn append_prefix<const N: usize>(bytes: &[u8; N], len: usize, out: &mut Vec<u8>)
 }
 
 /// One more than the greatest number of eight digits.
-pub const EIGHT_DIGITS: u64 = 100_000_000;
+const EIGHT_DIGITS: u64 = 100_000_000;
 
 /// `byte` in each byte of a word.
 #[inline(always)]
@@ -111,28 +123,28 @@ pub fn eight_digits(value: u64) -> [u8; 8] {
     (u64::from(high) | u64::from(low) << 32).to_le_bytes()
 }
 
-/// The digits of `value`, which is below [`EIGHT_DIGITS`], at the start of an array, and how many
-/// they are.
-#[inline(always)]
-pub fn short_decimal(value: u64) -> ([u8; 8], usize) {
-    let (digits, len) = match DIGITS.get(value as usize) {
-        Some(&group) => (u32::from_le_bytes(group).into(), 4),
-        None => (u64::from_le_bytes(eight_digits(value)), 8),
-    };
-    // Either way at most three zeros lead. The first digit that is not zero has the lowest set bit
-    // once `0` is taken off each, and rounding its position down to a whole byte gives the bits to
-    // drop.
-    let zero_bits = ((digits ^ each_byte(b'0')) as u32 | 1 << 24).trailing_zeros() & 24;
-    (
-        (digits >> zero_bits).to_le_bytes(),
-        len - zero_bits as usize / 8,
-    )
-}
+/// The digits of each number below 10,000 without zeros before them, and how many they are.
+static LEADING_DIGITS: [([u8; 4], u8); 10_000] = {
+    let mut table = [([0; 4], 0); 10_000];
+    let mut number = 0;
+    while number < table.len() {
+        let len = (number | 1).ilog10() + 1;
+        let digits = u32::from_be_bytes(DIGITS[number]) << (8 * (4 - len));
+        table[number] = (digits.to_be_bytes(), len as u8);
+        number += 1;
+    }
+    table
+};
 
 #[inline(always)]
 fn append_short_decimal(value: u64, out: &mut Vec<u8>) {
-    let (digits, len) = short_decimal(value);
-    append_prefix(&digits, len, out);
+    let high = value / 10_000;
+    let low = (value % 10_000) as usize;
+    let (digits, len) = &LEADING_DIGITS[if high == 0 { low } else { high as usize }];
+    append_prefix(digits, (*len).into(), out);
+    if high != 0 {
+        out.extend_from_slice(&DIGITS[low]);
+    }
 }
 
 #[inline(never)]
@@ -172,20 +184,25 @@ pub fn padded(value: u64, width: usize, fill: u8, out: &mut Vec<u8>) {
 /// 16.
 #[inline]
 pub fn hex(value: u64, width: usize, out: &mut Vec<u8>) {
-    let (digits, len) = hex_digits(value, width);
+    let mut digits = [0; 16];
+    let len = hex_digits(value, width, &mut digits);
     append_prefix(&digits, len, out);
 }
 
-/// What [`hex`] appends, at the start of an array, and its length.
+/// Puts what [`hex`] appends at the start of `digits`, and returns its length.
 #[inline(always)]
-pub fn hex_digits(value: u64, width: usize) -> ([u8; 16], usize) {
+fn hex_digits(value: u64, width: usize, digits: &mut [u8; 16]) -> usize {
     let len = ((value | 1).ilog2() as usize / 4 + 1).max(width.min(16));
     let aligned = value << (64 - 4 * len);
-    let mut digits = [0; 16];
-    for (pair, byte) in digits.chunks_exact_mut(2).zip(aligned.to_be_bytes()) {
-        pair.copy_from_slice(&HEX_DIGITS[usize::from(byte)]);
+    for (pair, byte) in digits
+        .as_chunks_mut()
+        .0
+        .iter_mut()
+        .zip(aligned.to_be_bytes())
+    {
+        *pair = HEX_DIGITS[usize::from(byte)];
     }
-    (digits, len)
+    len
 }
 
 /// The two hexadecimal digits of each byte.
@@ -274,35 +291,35 @@ pub fn short_string<const N: usize>(
 ) -> Option<([u8; 16], usize)> {
     let rest = record.get(start..)?;
     let bytes = match rest.first_chunk() {
-        Some(&bytes) => bytes,
-        None => u128::from_le_bytes(*record.last_chunk()?)
-            .checked_shr(8 * (16 - rest.len() as u32))?
-            .to_le_bytes(),
-    };
-    // Without a branch, so that the compiler checks all bytes at once.
-    let mut stops = [0; 16];
-    for (stop, byte) in stops.iter_mut().zip(bytes) {
-        let mut is_stop = !(b' '..=b'~').contains(&byte);
-        for &other in special {
-            is_stop |= byte == other;
+        Some(&bytes) => u128::from_le_bytes(bytes),
+        None => {
+            u128::from_le_bytes(*record.last_chunk()?).checked_shr(8 * (16 - rest.len() as u32))?
         }
-        *stop = if is_stop { 0xff } else { 0 };
-    }
-    let len = u128::from_le_bytes(stops).trailing_zeros() as usize / 8;
+    };
+    let [low, high] = [bytes as u64, (bytes >> 64) as u64].map(|word| odd_bytes(word, special));
+    let len = (u128::from(high) << 64 | u128::from(low)).trailing_zeros() as usize / 8;
+    let bytes = bytes.to_le_bytes();
     (bytes.get(len) == Some(&0)).then_some((bytes, len))
 }
 
 /// Whether all eight bytes of `word` are printable ASCII, and none of `special`.
 #[inline(always)]
 fn is_plain_word<const N: usize>(word: u64, special: &[u8; N]) -> bool {
-    // Each test sets the top bit of a byte that fails it.
-    let below = |word: u64, limit| word.wrapping_sub(each_byte(limit)) & !word;
+    odd_bytes(word, special) == 0
+}
+
+/// A word whose lowest set bit is the top bit of the lowest byte that is not printable ASCII, or
+/// is one of `special`.
+#[inline(always)]
+fn odd_bytes<const N: usize>(word: u64, special: &[u8; N]) -> u64 {
+    // Each test sets the top bit of a byte that fails it. Only such a byte carries into the next.
+    let below = |word: u64, limit| word.wrapping_sub(each_byte(limit));
     let above_tilde = word.wrapping_add(each_byte(1)) | word;
     let mut failed = below(word, b' ') | above_tilde;
     for &byte in special {
         failed |= below(word ^ each_byte(byte), 1);
     }
-    failed & each_byte(0x80) == 0
+    failed & each_byte(0x80)
 }
 
 #[inline]

@@ -15,6 +15,7 @@ pub mod perfetto;
 #[cfg(any(feature = "parquet", feature = "perfetto"))]
 mod pipeline;
 mod render;
+mod task_texts;
 mod text;
 mod wall;
 

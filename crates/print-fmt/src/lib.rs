@@ -31,6 +31,7 @@ pub use error::CompileError;
 pub use helpers::Arguments;
 pub use meaning::{CallRegisters, FormatMeaning, Meaning, Meanings, NamesKey};
 pub use printer::{Printer, check};
+pub use program::LineProgram;
 pub use status::{Interrupt, write_status};
 pub use symbol::write_symbol;
 pub use tracemill_decode as decode;

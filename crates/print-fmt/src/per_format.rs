@@ -46,6 +46,13 @@ impl<T: Default> PerFormat<T> {
         }
         &entry.value
     }
+
+    /// The same if it was made before, for a descriptor with a format and the latest boot.
+    #[inline(always)]
+    pub(crate) fn known(&self, desc: &EventDesc, session: &Session) -> Option<&T> {
+        let entry = self.this_boot.get(desc)?;
+        (session.boot() == 0 && entry.state == State::Final).then_some(&entry.value)
+    }
 }
 
 impl State {

@@ -6,14 +6,14 @@ use crate::error::Cause;
 use crate::helpers::Helper;
 use crate::kernel::Build;
 use crate::per_format::PerFormat;
-use crate::program::{Memo, Program};
+use crate::program::{LineProgram, Memo, Program};
 use crate::record::Record;
 use crate::setting::Setting;
 use crate::{Arguments, CompileError, Constants, Meanings, fields, text};
 use alloc::{boxed::Box, string::String, sync::Arc, vec::Vec};
 use core::fmt;
 
-use tracemill_decode::emit::{self, Fragment, Lines, Scratch};
+use tracemill_decode::emit::{self, Line, Scratch};
 use tracemill_decode::{ByteOrder, Event, EventDesc, FormatFile, FormatSet, Session};
 
 /// Prints events as the kernel does.
@@ -44,16 +44,13 @@ pub struct Printer {
     prototypes: Prototypes,
     /// The text that `display` lends out.
     displayed: Vec<u8>,
-    /// Made when a caller first gives a plain vector.
-    scratch: Option<Scratch>,
+    scratch: Scratch,
 }
 
 /// How one type of event is printed.
 #[derive(Clone, Default)]
-#[repr(u8)]
 enum Plan {
-    /// With what precedes the text in a line.
-    Program(Fragment<48>, Program),
+    Program(LineProgram),
     Function(Box<FunctionTrace>),
     /// As in the text that the event was read from.
     Printed,
@@ -145,18 +142,39 @@ impl Printer {
     /// Appends what the kernel prints after `name: `, or all of its text for an event whose name it
     /// leaves out.
     pub fn write(&mut self, event: &Event<'_>, out: &mut Vec<u8>) {
-        self.print_to_vec(event, false, out);
+        self.print(event, false, out);
     }
 
     /// Appends what follows the time in the kernel's line, without a final newline.
     pub fn write_line(&mut self, event: &Event<'_>, out: &mut Vec<u8>) {
-        self.print_to_vec(event, true, out);
+        self.print(event, true, out);
     }
 
-    /// Does what [`write_line`](Self::write_line) does, for a renderer of many lines.
+    /// The program for the events like `event`, if they are printed by one.
+    #[doc(hidden)]
+    pub fn line_program(&mut self, event: &Event<'_>) -> Option<LineProgram> {
+        let desc = event.desc();
+        let session = event.session();
+        match self.plans.get(desc, session, || {
+            self.setting.plan(desc, session, &mut self.memo)
+        }) {
+            Plan::Program(program) => Some(program.clone()),
+            Plan::Function(trace) => Some(trace.plain.clone()),
+            _ => None,
+        }
+    }
+
+    /// Does what [`write_line`](Self::write_line) does, with this printer's `program` for `event`.
+    /// `None` if the text does not fit, or the event needs more than the program.
+    #[doc(hidden)]
     #[inline(always)]
-    pub fn append_line(&mut self, event: &Event<'_>, lines: &mut Lines<'_>) {
-        self.print(event, true, lines);
+    pub fn write_line_quickly(
+        &mut self,
+        program: &LineProgram,
+        event: &Event<'_>,
+        line: &mut Line<'_>,
+    ) -> Option<()> {
+        program.write(event, &mut self.memo, line)
     }
 
     /// Appends the parentheses that follow the function's name in a call graph, with the arguments
@@ -188,50 +206,43 @@ impl Printer {
         String::from_utf8_lossy(&self.displayed)
     }
 
-    fn print_to_vec(&mut self, event: &Event<'_>, is_line: bool, out: &mut Vec<u8>) {
-        let mut scratch = self.scratch.take().unwrap_or_default();
-        let mut lines = Lines::new(&mut scratch, out);
-        self.print(event, is_line, &mut lines);
-        lines.out();
-        self.scratch = Some(scratch);
-    }
-
-    #[inline(always)]
-    fn print(&mut self, event: &Event<'_>, is_line: bool, lines: &mut Lines<'_>) {
+    fn print(&mut self, event: &Event<'_>, is_line: bool, out: &mut Vec<u8>) {
         let Self {
             setting,
             plans,
             meanings,
             memo,
             prototypes,
+            scratch,
             ..
         } = self;
         let desc = event.desc();
         let session = event.session();
         let plan = plans.get(desc, session, || setting.plan(desc, session, memo));
-        let record = Record::new(event, lines.position());
+        let record = Record::new(event, out.len());
         match plan {
-            Plan::Program(head, program) => {
+            Plan::Program(LineProgram { head, program, .. }) => {
                 if is_line {
-                    lines.fragment(head);
+                    head.append_to(out);
                 }
-                program.write(&record, memo, lines);
+                program.write(&record, memo, scratch, out);
             }
             Plan::Function(trace) => trace.write(
                 &record,
                 setting.constants.as_deref(),
                 prototypes,
                 memo,
-                lines,
+                scratch,
+                out,
             ),
             Plan::Printed => {
                 if let Some(printed) = event.printed() {
                     let text = if is_line { printed.line } else { printed.text };
-                    text::literal(text, lines.out());
+                    text::literal(text, out);
                 }
             }
-            Plan::Fields if is_line => fields::write_named(event, meanings, lines.out()),
-            Plan::Fields => fields::write(event, meanings, lines.out()),
+            Plan::Fields if is_line => fields::write_named(event, meanings, out),
+            Plan::Fields => fields::write(event, meanings, out),
         }
     }
 }
@@ -261,10 +272,8 @@ impl Setting {
         let (name, pieces) = target.compile_event(file.system())?;
         let mut head = Vec::new();
         emit::escaped(name.as_bytes(), &mut head);
-        Ok(Plan::Program(
-            Fragment::new(&head),
-            Program::new(pieces, session, memo),
-        ))
+        let program = Program::new(pieces, session, memo);
+        Ok(Plan::Program(LineProgram::new(&head, program, session)))
     }
 }
 

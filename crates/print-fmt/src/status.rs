@@ -2,7 +2,7 @@
 
 use crate::kernel;
 use alloc::vec::Vec;
-use tracemill_decode::{Event, Session, emit};
+use tracemill_decode::{Buffer, Event, EventDesc, Session, emit};
 
 const IRQS_OFF: u8 = 0x01;
 
@@ -133,7 +133,7 @@ impl Interrupt {
     pub fn from_flags(flags: u8, event: &Event<'_>) -> Option<Self> {
         if flags & (NMI | HARDIRQ | SOFTIRQ) == 0 {
             None
-        } else if flags & NMI != 0 && has_nmi_flag(event) {
+        } else if flags & NMI != 0 && has_nmi_flag(event.desc(), event.buffer(), event.payload()) {
             Some(Self::Nmi)
         } else if flags & HARDIRQ != 0 {
             Some(Self::Irq)
@@ -155,8 +155,9 @@ impl Interrupt {
 }
 
 #[cold]
-fn has_nmi_flag(event: &Event<'_>) -> bool {
-    Bits::of(event.session(), RealTime::of(event)).nmi != 0
+fn has_nmi_flag(desc: &EventDesc, buffer: &Buffer, payload: &[u8]) -> bool {
+    let patches = RealTime::of(&Event::new(desc, buffer, payload));
+    Bits::of(buffer.session(), patches).nmi != 0
 }
 
 /// Appends the status characters of the traced kernel, such as `dNh2.`, or `<?>` if the event lacks

@@ -4,6 +4,7 @@ pub(crate) mod access;
 mod event_header;
 mod keys;
 mod names;
+mod object;
 mod options;
 mod sample;
 mod task;
@@ -20,7 +21,7 @@ use std::fmt::Display;
 use task::Tasks;
 use template::{Body, Template};
 
-use tracemill_decode::emit::{Lines, Scratch};
+use tracemill_decode::emit::{Line, Scratch};
 use tracemill_decode::{Buffer, DescTable, Event, Item, Loss, Value};
 use tracemill_print_fmt::{Meanings, Printer};
 use tracemill_stacks::Stacks;
@@ -52,12 +53,10 @@ pub struct JsonLines {
 struct Objects {
     options: Options,
     wall: Option<WallWriter>,
-    /// Whether an option makes objects start with anything but a plain `ts`.
-    has_other_opening: bool,
     printer: Option<Printer>,
     names: Names,
     stacks: Stacks,
-    /// The kernel's text for the current event, before it is escaped.
+    /// A text on its way into the object, such as the kernel's before it is escaped.
     text: Vec<u8>,
 
     templates: DescTable<Template>,
@@ -75,7 +74,6 @@ impl JsonLines {
     #[must_use]
     pub fn wall_time(mut self, on: bool) -> Self {
         self.objects.wall = on.then(WallWriter::default);
-        self.objects.choose_opening();
         self
     }
 
@@ -144,7 +142,6 @@ impl JsonLines {
         let objects = &mut self.objects;
         change(&mut objects.options);
 
-        objects.choose_opening();
         objects.templates.clear();
         objects.schemas = Schemas::default();
         objects.tasks = Tasks::default();
@@ -154,14 +151,14 @@ impl JsonLines {
 
 impl Render for JsonLines {
     fn render(&mut self, item: &Item<'_>, out: &mut Vec<u8>) {
-        let mut lines = Lines::new(&mut self.scratch, out);
-        self.objects.tasks.forget_addresses();
-        match *item {
-            Item::Event(event) => self.objects.event(event, &mut lines),
-            Item::Loss(loss) => self.objects.loss(loss, &mut lines),
+        match item {
+            Item::Event(event) => self.objects.event(event, &mut self.scratch, out),
+            Item::Loss(loss) => {
+                self.objects.open(&loss.buffer, loss.timestamp, out);
+                write_loss(loss, &self.objects.options, out);
+            }
             _ => {}
         }
-        lines.out();
     }
 
     fn render_batch(
@@ -171,19 +168,19 @@ impl Render for JsonLines {
         max_len: usize,
         out: &mut Vec<u8>,
     ) -> usize {
-        let mut lines = Lines::new(&mut self.scratch, out);
-        self.objects.tasks.forget_addresses();
+        let has_usual_keys = self.objects.has_usual_keys();
         let mut index = start;
-        while index < batch.len() && lines.position() < max_len {
-            // An event that is not wrapped in an item is built with half the moves.
-            if let Some(event) = batch.event(index) {
-                self.objects.event(event, &mut lines);
-            } else if let Some(Item::Loss(loss)) = batch.get(index) {
-                self.objects.loss(loss, &mut lines);
-            }
+        while out.len() < max_len
+            && let Some(item) = batch.get(index)
+        {
+            self.render(&item, out);
             index += 1;
+            if has_usual_keys {
+                index = self
+                    .objects
+                    .write_quickly(batch, index, max_len, &mut self.scratch, out);
+            }
         }
-        lines.out();
         index
     }
 
@@ -193,77 +190,88 @@ impl Render for JsonLines {
 }
 
 impl Objects {
-    fn choose_opening(&mut self) {
-        self.has_other_opening = self.wall.is_some()
-            || self.options.source
-            || self.options.int64_as_strings
-            || !self.options.shows(JsonKey::Ts);
+    /// Whether no option adds a key or changes `ts`, which the quick way would miss.
+    fn has_usual_keys(&self) -> bool {
+        self.wall.is_none()
+            && self.printer.is_none()
+            && !self.options.common_fields
+            && !self.options.int64_as_strings
+            && self.options.shows(JsonKey::Ts)
+    }
+
+    /// Appends the events of `batch` from `start` on that need nothing new to be worked out, and
+    /// returns the index at which it stopped. Nearly all the time goes here.
+    #[inline(never)]
+    fn write_quickly(
+        &mut self,
+        batch: &Batch,
+        start: usize,
+        max_len: usize,
+        scratch: &mut Scratch,
+        out: &mut Vec<u8>,
+    ) -> usize {
+        scratch.append_while(start, max_len, out, |index, line| {
+            self.event_quickly(&batch.event(index)?, line)
+        })
     }
 
     #[inline(always)]
-    fn loss(&mut self, loss: &Loss, lines: &mut Lines<'_>) {
-        self.open(&loss.buffer, loss.timestamp, lines);
-        write_loss(loss, &self.options, lines.out());
+    fn event_quickly(&mut self, event: &Event<'_>, line: &mut Line<'_>) -> Option<()> {
+        let template = self.templates.get(event.desc())?;
+        if template.body != Body::Fields || !template.sample.adds_nothing_to(event) {
+            return None;
+        }
+        line.bytes(b"{\"ts\":")?;
+        line.unsigned(event.timestamp()?)?;
+        line.bytes(b",")?;
+        line.fragment(self.tasks.known(event, template.tid_offset)?)?;
+        template.names.write_context(event, line)?;
+        template.write_quickly(event, &mut self.text, line)?;
+        self.names.write_quickly(event, &template.names, line)?;
+        line.bytes(b"}\n")
     }
 
-    #[inline(always)]
-    fn event(&mut self, event: Event<'_>, lines: &mut Lines<'_>) {
-        self.open(event.buffer(), event.timestamp(), lines);
+    fn event(&mut self, event: &Event<'_>, scratch: &mut Scratch, out: &mut Vec<u8>) {
+        self.open(event.buffer(), event.timestamp(), out);
         let options = &self.options;
         let mut first_error = FirstError::default();
         let desc = event.desc();
         let template = self.templates.get_or_insert_with(desc, || {
             Template::new(desc, self.names.meanings.of(desc, event.session()), options)
         });
-        self.tasks
-            .write(&event, template.tid_offset, options, lines);
-        template.names.write_context(&event, lines);
+        self.tasks.write(event, template.tid_offset, options, out);
+        scratch.append(out, |line| template.names.write_context(event, line));
         template
             .sample
-            .write(&event, options, &mut self.stacks, &mut first_error, lines);
+            .write(event, options, &mut self.stacks, &mut first_error, out);
         if template.body != Body::EventHeader
-            || !self
-                .schemas
-                .write(&event, options, &mut first_error, lines.out())
+            || !self.schemas.write(event, options, &mut first_error, out)
         {
-            template.write(&event, &mut first_error, lines);
-            self.names.write(&event, &template.names, lines);
+            template.write(event, &mut first_error, &mut self.text, scratch, out);
+            self.names.write(event, &template.names, out);
             if template.body != Body::Fields {
-                lines.bytes(b",\"raw\":");
-                value::hex_bytes(event.payload(), lines.out());
+                out.extend_from_slice(b",\"raw\":");
+                value::hex_bytes(event.payload(), out);
             }
         }
         if options.common_fields {
-            template.write_common(&event, &mut first_error, lines.out());
+            template.write_common(event, &mut first_error, &mut self.text, scratch, out);
         }
         if let Some(printer) = &mut self.printer {
             self.text.clear();
-            printer.write(&event, &mut self.text);
-            lines.bytes(b",\"text\":");
-            value::string(&self.text, lines.out());
+            printer.write(event, &mut self.text);
+            out.extend_from_slice(b",\"text\":");
+            value::string(&self.text, out);
         }
         if let Some(message) = first_error.0 {
-            lines.bytes(b",\"error\":");
-            value::string(message.as_bytes(), lines.out());
+            out.extend_from_slice(b",\"error\":");
+            value::string(message.as_bytes(), out);
         }
-        lines.bytes(b"}\n");
+        out.extend_from_slice(b"}\n");
     }
 
-    /// Opens the object with the keys that say when, and in which buffer.
-    #[inline(always)]
-    fn open(&mut self, buffer: &Buffer, timestamp: Option<u64>, lines: &mut Lines<'_>) {
-        match timestamp {
-            Some(timestamp) if !self.has_other_opening && buffer.instance().is_none() => {
-                lines.bytes(b"{\"ts\":");
-                lines.unsigned(timestamp);
-                lines.bytes(b",");
-            }
-            _ => self.open_in_full(buffer, timestamp, lines.out()),
-        }
-    }
-
-    #[inline(never)]
-    fn open_in_full(&mut self, buffer: &Buffer, timestamp: Option<u64>, out: &mut Vec<u8>) {
+    /// Opens the object with the keys that say when.
+    fn open(&mut self, buffer: &Buffer, timestamp: Option<u64>, out: &mut Vec<u8>) {
         let options = &self.options;
         out.push(b'{');
         let shown = options.keep(JsonKey::Ts, timestamp);
@@ -277,18 +285,11 @@ impl Objects {
                 out.truncate(start)
             }
         }
-        let source = options.source.then(|| buffer.session().input() as u64);
-        value::member(b"\"source\":", source, false, out);
-        if let Some(instance) = options.keep(JsonKey::Instance, buffer.instance()) {
-            out.extend_from_slice(b"\"instance\":");
-            value::string(instance.as_bytes(), out);
-            out.push(b',');
-        }
     }
 }
 
-#[inline(never)]
 fn write_loss(loss: &Loss, options: &Options, out: &mut Vec<u8>) {
+    task::write_origin(&loss.buffer, options, out);
     value::member(
         b"\"cpu\":",
         options.keep(JsonKey::Cpu, loss.cpu).map(u64::from),

@@ -2,7 +2,7 @@
 
 use super::{JsonKey, keys::keys, options::Options, value};
 use tracefs_format::{Field, Format};
-use tracemill_decode::{Event, EventDesc, emit::Fragment, emit::Lines};
+use tracemill_decode::{Event, EventDesc, emit::Fragment, emit::Line};
 use tracemill_print_fmt::{CallRegisters, FormatMeaning, Interrupt, Meanings, NamesKey};
 use tracemill_stream::Batch;
 
@@ -58,15 +58,15 @@ impl NameKeys {
     }
 
     #[inline(always)]
-    pub(super) fn write_context(&self, event: &Event<'_>, lines: &mut Lines<'_>) {
+    pub(super) fn write_context(&self, event: &Event<'_>, line: &mut Line<'_>) -> Option<()> {
         let flags = self
             .flags_offset
             .and_then(|offset| event.payload().get(offset));
         match flags.and_then(|&flags| Interrupt::from_flags(flags, event)) {
-            Some(Interrupt::Irq) => lines.bytes(b"\"context\":\"irq\","),
-            Some(Interrupt::Softirq) => lines.bytes(b"\"context\":\"softirq\","),
-            Some(Interrupt::Nmi) => lines.bytes(b"\"context\":\"nmi\","),
-            None => {}
+            Some(Interrupt::Irq) => line.bytes(b"\"context\":\"irq\","),
+            Some(Interrupt::Softirq) => line.bytes(b"\"context\":\"softirq\","),
+            Some(Interrupt::Nmi) => line.bytes(b"\"context\":\"nmi\","),
+            None => Some(()),
         }
     }
 }
@@ -80,20 +80,42 @@ impl Names {
     }
 
     /// Appends the keys `names` and `message`.
-    #[inline(always)]
-    pub(super) fn write(&mut self, event: &Event<'_>, keys: &NameKeys, lines: &mut Lines<'_>) {
+    pub(super) fn write(&mut self, event: &Event<'_>, keys: &NameKeys, out: &mut Vec<u8>) {
         if !keys.members.is_empty() {
             match self.meanings.key(event) {
-                Some(key) => match self.slots.get(slot_of(&key)) {
-                    Some((kept, text)) if *kept == key => lines.fragment(text),
-                    _ => self.write_and_remember(event, keys, key, lines.out()),
+                Some(key) => match self.known(&key) {
+                    Some(text) => text.append_to(out),
+                    None => self.write_and_remember(event, keys, key, out),
                 },
-                None => self.write_object(event, keys, lines.out()),
+                None => self.write_object(event, keys, out),
             }
         }
         if keys.has_message {
-            self.write_message(event, lines.out());
+            self.write_message(event, out);
         }
+    }
+
+    /// Does the same if the text is remembered.
+    #[inline(always)]
+    pub(super) fn write_quickly(
+        &self,
+        event: &Event<'_>,
+        keys: &NameKeys,
+        line: &mut Line<'_>,
+    ) -> Option<()> {
+        if keys.has_message {
+            None
+        } else if keys.members.is_empty() {
+            Some(())
+        } else {
+            line.fragment(self.known(&self.meanings.known_key(event)?)?)
+        }
+    }
+
+    #[inline(always)]
+    fn known(&self, key: &NamesKey) -> Option<&Fragment<96>> {
+        let (kept, text) = self.slots.get(slot_of(key))?;
+        (kept == key).then_some(text)
     }
 
     #[inline(never)]
@@ -108,7 +130,7 @@ impl Names {
         self.write_object(event, keys, out);
         if out.len() - start <= MAX_LEN {
             self.slots
-                .resize_with(SLOTS, || (NamesKey::default(), Fragment::new(b"")));
+                .resize_with(SLOTS, || (NamesKey::default(), Fragment::default()));
             self.slots[slot_of(&key)] = (key, Fragment::new(&out[start..]));
         }
     }

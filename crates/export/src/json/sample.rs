@@ -2,7 +2,7 @@
 
 use super::{FirstError, JsonKey, access, options::Options, value};
 use perf_abi::{Branch, FrameContext, Sample, SampleType};
-use tracemill_decode::{Event, EventDesc, emit::Lines};
+use tracemill_decode::{Event, EventDesc};
 use tracemill_stacks::{Frame, Stacks};
 
 /// Which keys the events of one type can have.
@@ -51,26 +51,33 @@ impl SampleKeys {
         period() == Some(1) && event.mode() == Some(FrameContext::Kernel)
     }
 
+    /// Whether `event` is sure to have none of the keys.
     #[inline(always)]
+    pub(super) fn adds_nothing_to(&self, event: &Event<'_>) -> bool {
+        !self.has_stack
+            && !self.has_measurements
+            && (!self.is_sample || self.is_plain_tracepoint(event))
+    }
+
     pub(super) fn write(
         &self,
         event: &Event<'_>,
         options: &Options,
         stacks: &mut Stacks,
         first_error: &mut FirstError,
-        lines: &mut Lines<'_>,
+        out: &mut Vec<u8>,
     ) {
         if self.is_sample && !self.is_plain_tracepoint(event) {
-            self.write_place_and_period(event, options, stacks, lines.out());
+            self.write_place_and_period(event, options, stacks, out);
         }
         if self.has_measurements
             && let Some(sample) = event.perf_sample()
-            && let Err(error) = write_measurements(&sample, options, lines.out())
+            && let Err(error) = write_measurements(&sample, options, out)
         {
             first_error.note(error);
         }
         if self.has_stack {
-            write_stack(event, stacks, first_error, lines.out());
+            write_stack(event, stacks, first_error, out);
         }
     }
 

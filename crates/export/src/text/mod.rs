@@ -8,9 +8,9 @@ use crate::Render;
 use graph::CallGraph;
 use prefix::{Prefix, Shortcuts};
 use sample::{Parts, Samples};
-use tracemill_decode::emit::{self, Lines, Scratch};
-use tracemill_decode::{DescTable, Event, EventDesc, Item, Loss};
-use tracemill_print_fmt::Printer;
+use tracemill_decode::emit::{self, Line, Scratch};
+use tracemill_decode::{DescTable, Event, Item, Loss};
+use tracemill_print_fmt::{LineProgram, Printer};
 use tracemill_stacks::Stacks;
 use tracemill_stream::Batch;
 
@@ -49,10 +49,10 @@ struct LineWriter {
 }
 
 /// What the lines of one type of event have in common.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 struct Kind {
-    /// Whether they can be part of a call graph.
-    may_be_graph: bool,
+    /// For lines that are only a prefix and the text of a format, and no part of a call graph.
+    program: Option<LineProgram>,
     shortcuts: Shortcuts,
     sample: Option<Parts>,
 }
@@ -88,21 +88,21 @@ impl TextLines {
     /// Shows times with nine decimals.
     #[must_use]
     pub fn nanoseconds(mut self, on: bool) -> Self {
-        self.writer.prefix.nanoseconds = on;
+        self.writer.prefix.set_nanoseconds(on);
         self
     }
 
     /// Shows wall time, where the input relates its clock to it.
     #[must_use]
     pub fn wall_time(mut self, on: bool) -> Self {
-        self.writer.prefix.wall = on.then(Default::default);
+        self.writer.prefix.set_wall_time(on);
         self
     }
 
     /// Whether a line from an instance starts with the instance's name, as it does at first.
     #[must_use]
     pub fn instance_names(mut self, on: bool) -> Self {
-        self.writer.prefix.hides_instance = !on;
+        self.writer.prefix.set_instance_names(on);
         self
     }
 
@@ -118,10 +118,10 @@ impl TextLines {
         }
         if !printed.line.is_empty() {
             if !printed.has_columns {
-                let shortcuts = writer.kind(event.desc()).shortcuts;
-                let mut lines = Lines::new(&mut self.scratch, out);
-                writer.prefix.write(event, shortcuts, &mut lines);
-                lines.out();
+                let shortcuts = writer.kind(event).shortcuts;
+                writer
+                    .prefix
+                    .write(event, shortcuts, &mut self.scratch, out);
             }
             writer.printer.write_line(event, out);
             out.push(b'\n');
@@ -148,32 +148,6 @@ impl TextLines {
             _ => return,
         };
         graph.line(place, |out| writer.item(item, scratch, out), out);
-    }
-
-    /// Renders the events of `batch` from `start` on that cannot be part of a call graph, and
-    /// returns the index at which it stopped. Nearly all the time goes here.
-    #[inline(never)]
-    fn render_plain_events(
-        &mut self,
-        batch: &Batch,
-        start: usize,
-        max_len: usize,
-        out: &mut Vec<u8>,
-    ) -> usize {
-        let mut lines = Lines::new(&mut self.scratch, out);
-        let mut index = start;
-        while lines.position() < max_len
-            && let Some(event) = batch.event(index)
-        {
-            let kind = self.writer.kind(event.desc());
-            if kind.may_be_graph {
-                break;
-            }
-            self.writer.event(&event, kind, &mut lines);
-            index += 1;
-        }
-        lines.out();
-        index
     }
 }
 
@@ -207,7 +181,9 @@ impl Render for TextLines {
             self.render(&item, out);
             index += 1;
             if !self.graph.has_begun() {
-                index = self.render_plain_events(batch, index, max_len, out);
+                index = self
+                    .writer
+                    .write_quickly(batch, index, max_len, &mut self.scratch, out);
             }
         }
         index
@@ -224,23 +200,31 @@ impl Render for TextLines {
 }
 
 impl LineWriter {
-    #[inline(always)]
-    fn kind(&mut self, desc: &EventDesc) -> Kind {
-        let is_raw = self.printer.is_raw();
-        *self.kinds.get_or_insert_with(desc, || Kind {
-            may_be_graph: !is_raw && (desc.is_printed() || graph::is_call_or_return(desc)),
-            shortcuts: Shortcuts::of(desc),
-            sample: Parts::of(desc, is_raw),
+    fn kind(&mut self, event: &Event<'_>) -> &Kind {
+        let desc = event.desc();
+        self.kinds.get_or_insert_with(desc, || {
+            let sample = Parts::of(desc, self.printer.is_raw());
+            let is_plain = sample.is_none() && !graph::is_call_or_return(desc);
+            Kind {
+                program: self.printer.line_program(event).filter(|_| is_plain),
+                shortcuts: Shortcuts::of(desc),
+                sample,
+            }
         })
     }
 
     fn item(&mut self, item: &Item<'_>, scratch: &mut Scratch, out: &mut Vec<u8>) {
         match item {
             Item::Event(event) => {
-                let mut lines = Lines::new(scratch, out);
-                let kind = self.kind(event.desc());
-                self.event(event, kind, &mut lines);
-                lines.out();
+                let Kind {
+                    shortcuts, sample, ..
+                } = *self.kind(event);
+                self.prefix.write(event, shortcuts, scratch, out);
+                self.printer.write_line(event, out);
+                if let Some(parts) = sample {
+                    self.samples.write(event, parts, out);
+                }
+                out.push(b'\n');
             }
             Item::Loss(loss) => {
                 self.prefix.instance(&loss.buffer, out);
@@ -250,14 +234,29 @@ impl LineWriter {
         }
     }
 
+    /// Appends the events of `batch` from `start` on that need nothing new to be worked out, and
+    /// returns the index at which it stopped. Nearly all the time goes here.
+    #[inline(never)]
+    fn write_quickly(
+        &mut self,
+        batch: &Batch,
+        start: usize,
+        max_len: usize,
+        scratch: &mut Scratch,
+        out: &mut Vec<u8>,
+    ) -> usize {
+        scratch.append_while(start, max_len, out, |index, line| {
+            self.event_quickly(&batch.event(index)?, line)
+        })
+    }
+
     #[inline(always)]
-    fn event(&mut self, event: &Event<'_>, kind: Kind, lines: &mut Lines<'_>) {
-        self.prefix.write(event, kind.shortcuts, lines);
-        self.printer.append_line(event, lines);
-        if let Some(parts) = kind.sample {
-            self.samples.write(event, parts, lines.out());
-        }
-        lines.bytes(b"\n");
+    fn event_quickly(&mut self, event: &Event<'_>, line: &mut Line<'_>) -> Option<()> {
+        let kind = self.kinds.get(event.desc())?;
+        let program = kind.program.as_ref()?;
+        self.prefix.write_quickly(event, kind.shortcuts, line)?;
+        self.printer.write_line_quickly(program, event, line)?;
+        line.bytes(b"\n")
     }
 }
 

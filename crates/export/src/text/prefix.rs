@@ -1,78 +1,30 @@
 //! What precedes an event's name, as in `trace_print_context` of kernel/trace/trace_output.c.
 
-use crate::comm::{self, COMM_LEN};
+use crate::comm::COMM_LEN;
+use crate::task_texts::{Shown, TaskTexts};
 use crate::wall::WallWriter;
-use tracemill_decode::emit::{self, Fragment, Lines};
-use tracemill_decode::{Buffer, Clock, Event, EventDesc, Format};
+use tracemill_decode::emit::{self, Fragment, Line, Scratch};
+use tracemill_decode::{Buffer, ByteOrder, Clock, Event, EventDesc, Format};
 
-/// How many contexts are remembered.
-const CONTEXTS: usize = 1024;
 const MILLION: u64 = 1_000_000;
-/// Stands in a key for the name that the session has for a task. No name has this key.
-const SAVED_NAME: [u64; 3] = [u64::MAX, 0, 1];
+const BILLION: u64 = 1_000_000_000;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Prefix {
-    pub(super) nanoseconds: bool,
-    pub(super) hides_instance: bool,
-    pub(super) wall: Option<WallWriter>,
-    /// A direct-mapped cache of the text before the time.
-    contexts: Vec<Context>,
-    /// The latest whole second in microseconds, and its text up to the decimal point.
+    nanoseconds: bool,
+    hides_instance: bool,
+    wall: Option<WallWriter>,
+    contexts: TaskTexts<Context>,
+    /// The first time that is shown in the latest second, and its text up to the decimal point.
     second: Option<(u64, Fragment<16>)>,
 }
 
-/// The text for one task in one state, on either side of the CPU's number.
-#[derive(Clone, Copy, Debug)]
+/// The text before the time, for one task in one state.
+#[derive(Clone, Debug, Default)]
 struct Context {
-    key: Key,
-    task: [u8; 32],
-    status: [u8; 16],
-    task_len: u8,
-    status_len: u8,
-}
-
-impl Context {
-    /// No task's name has this key.
-    const VACANT: Self = Self {
-        key: Key {
-            numbers: 0,
-            buffer: 0,
-            comm: [u64::MAX, 0, 0],
-        },
-        task: [0; 32],
-        status: [0; 16],
-        task_len: 0,
-        status_len: 0,
-    };
-
-    /// `None` for too long a text, which only a task's name with escapes makes.
-    fn new(key: Key, task: &[u8], status: &[u8]) -> Option<Self> {
-        let mut context = Self {
-            key,
-            task_len: task.len() as u8,
-            status_len: status.len() as u8,
-            ..Self::VACANT
-        };
-        context.task.get_mut(..task.len())?.copy_from_slice(task);
-        context
-            .status
-            .get_mut(..status.len())?
-            .copy_from_slice(status);
-        Some(context)
-    }
-}
-
-/// All that a context follows from.
-#[derive(Clone, Copy, Debug)]
-struct Key {
-    /// The task's id, the flags and the preemption count.
-    numbers: u64,
-    /// The buffer, whose session has the saved names of tasks and tells what the flags mean. Above
-    /// it are the depths of a real-time kernel.
-    buffer: u64,
-    /// The name that came with the event: it changes with time in a perf.data.
-    comm: [u64; 3],
+    text: Fragment<64>,
+    /// Where the three digits of the CPU are, which differ from line to line.
+    cpu_start: u8,
 }
 
 /// How much of a key can be taken straight from a type of event's records.
@@ -110,86 +62,95 @@ impl Shortcuts {
     }
 }
 
-impl Key {
+impl Shortcuts {
+    /// All that the context of `event` follows from.
     #[inline(always)]
-    fn new(event: &Event<'_>, shortcuts: Shortcuts) -> Option<Self> {
-        if !shortcuts.is_standard {
-            return None;
-        }
-        let session = event.session();
-        let common = event.payload().first_chunk::<8>()?;
-        let (tid, comm) = match event.tracked_task() {
-            Some(task) => (task.tid(), comm::key(task.comm())?),
-            None if shortcuts.is_perf => {
-                let name = event.comm().map(|comm| comm.as_bytes());
-                (event.tid()?, comm::key(name)?)
-            }
-            None => (session.byte_order().read(common, 4)?, SAVED_NAME),
-        };
-        let status = u64::from(u16::from_le_bytes([common[2], common[3]]));
-        let numbers = u64::from(tid) << 16 | status;
-        let depths = match shortcuts.more_common {
+    fn shown(self, event: &Event<'_>) -> Option<Shown> {
+        let common = event
+            .payload()
+            .first_chunk::<8>()
+            .filter(|_| self.is_standard)?;
+        // The flags, the preemption count and the task's id follow the type.
+        let state = u64::from_le_bytes(*common) >> 16;
+        let depths = match self.more_common {
             0 => 0,
-            len => session
-                .byte_order()
-                .read_unsigned(event.payload(), 8, len)?,
+            len => ByteOrder::NATIVE.read_unsigned(event.payload(), 8, len)?,
         };
-        Some(Self {
-            numbers,
-            buffer: depths << 32 ^ event.buffer().id().number() as u64,
-            comm,
+        Some(Shown {
+            numbers: state,
+            more_numbers: depths as u32,
+            is_perf: self.is_perf,
         })
-    }
-
-    #[inline(always)]
-    fn index(&self) -> usize {
-        ((self.numbers ^ self.buffer.rotate_left(48)).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-            >> (64 - CONTEXTS.ilog2())) as usize
-    }
-
-    /// Comparing word by word keeps the key in registers.
-    #[inline(always)]
-    fn is(&self, other: &Self) -> bool {
-        self.numbers == other.numbers
-            && self.buffer == other.buffer
-            && self.comm[0] == other.comm[0]
-            && self.comm[1] == other.comm[1]
-            && self.comm[2] == other.comm[2]
     }
 }
 
 impl Prefix {
-    #[inline(always)]
-    pub(super) fn write(&mut self, event: &Event<'_>, shortcuts: Shortcuts, lines: &mut Lines<'_>) {
+    pub(super) fn set_nanoseconds(&mut self, on: bool) {
+        self.nanoseconds = on;
+        self.second = None;
+    }
+
+    pub(super) fn set_wall_time(&mut self, on: bool) {
+        self.wall = on.then(WallWriter::default);
+        self.second = None;
+    }
+
+    pub(super) fn set_instance_names(&mut self, on: bool) {
+        self.hides_instance = !on;
+        self.contexts = TaskTexts::default();
+    }
+
+    pub(super) fn write(
+        &mut self,
+        event: &Event<'_>,
+        shortcuts: Shortcuts,
+        scratch: &mut Scratch,
+        out: &mut Vec<u8>,
+    ) {
         let buffer = event.buffer();
-        if buffer.instance().is_some() {
-            self.instance(buffer, lines.out());
-        }
-        let key = Key::new(event, shortcuts);
-        if let Some(key) = &key
-            && let Some(context) = self.contexts.get(key.index())
-            && context.key.is(key)
-            && let Some(cpu) = event.cpu()
-            && let Some(digits) = emit::four_digits(cpu)
+        if scratch
+            .append(out, |line| self.known_context(event, shortcuts, line))
+            .is_none()
         {
-            lines.start_of(&context.task, context.task_len.into());
-            if cpu < 1000 {
-                lines.start_of(&(u32::from_le_bytes(digits) >> 8).to_le_bytes(), 3);
-            } else {
-                lines.bytes(&digits);
-            }
-            lines.start_of(&context.status, context.status_len.into());
-        } else {
-            self.new_context(event, shortcuts, lines.out());
+            self.new_context(event, shortcuts, out);
         }
-        let clock = buffer.clock();
-        match event.timestamp() {
-            Some(timestamp) if self.wall.is_none() && !clock.counts_ticks() => {
-                self.seconds(timestamp, lines)
-            }
-            Some(timestamp) => self.time(clock, timestamp, lines.out()),
-            None => lines.bytes(b"         <?>: "),
+        let Some(timestamp) = event.timestamp() else {
+            return out.extend_from_slice(b"         <?>: ");
+        };
+        if scratch
+            .append(out, |line| {
+                self.known_second(buffer.clock(), timestamp, line)
+            })
+            .is_none()
+        {
+            self.time(buffer.clock(), timestamp, out);
         }
+    }
+
+    /// Does the same at the start of a line, if the event's task and second were seen before.
+    #[inline(always)]
+    pub(super) fn write_quickly(
+        &self,
+        event: &Event<'_>,
+        shortcuts: Shortcuts,
+        line: &mut Line<'_>,
+    ) -> Option<()> {
+        self.known_context(event, shortcuts, line)?;
+        self.known_second(event.buffer().clock(), event.timestamp()?, line)
+    }
+
+    /// Starts `line` with the text before the time, if that is remembered.
+    #[inline(always)]
+    fn known_context(
+        &self,
+        event: &Event<'_>,
+        shortcuts: Shortcuts,
+        line: &mut Line<'_>,
+    ) -> Option<()> {
+        let context = self.contexts.get(event, shortcuts.shown(event)?)?;
+        let (text, len) = context.text.padded()?;
+        line.start_of(text, len)?;
+        line.replace(context.cpu_start.into(), &three_digits(event.cpu()?, b']')?)
     }
 
     pub(super) fn instance(&self, buffer: &Buffer, out: &mut Vec<u8>) {
@@ -202,25 +163,26 @@ impl Prefix {
     #[inline(never)]
     fn new_context(&mut self, event: &Event<'_>, shortcuts: Shortcuts, out: &mut Vec<u8>) {
         let start = out.len();
+        self.instance(event.buffer(), out);
         write_task(event, out);
-        let mut digits = None;
+        let cpu_start = out.len() - start + 1;
         if let Some(cpu) = event.cpu() {
             out.push(b'[');
-            let cpu_start = out.len();
             emit::padded(cpu.into(), 3, b'0', out);
-            digits = Some(cpu_start..out.len());
             out.extend_from_slice(b"] ");
         }
         if has_status(event) {
             tracemill_print_fmt::write_status(event, out);
             out.push(b' ');
         }
-        if let Some(key) = Key::new(event, shortcuts)
-            && let Some(digits) = digits
-            && let Some(context) = Context::new(key, &out[start..digits.start], &out[digits.end..])
+        if let Some(shown) = shortcuts.shown(event)
+            && event.cpu().is_some_and(|cpu| cpu < 1000)
         {
-            self.contexts.resize(CONTEXTS, Context::VACANT);
-            self.contexts[key.index()] = context;
+            let context = Context {
+                text: Fragment::new(&out[start..]),
+                cpu_start: cpu_start as u8,
+            };
+            self.contexts.insert(event, shown, context);
         }
     }
 
@@ -234,8 +196,8 @@ impl Prefix {
         if clock.counts_ticks() {
             emit::padded(timestamp, 12, b' ', out);
         } else {
-            let microseconds = self.microseconds(timestamp);
-            write_seconds(microseconds / MILLION, out);
+            let microseconds = timestamp.saturating_add(self.rounding()) / 1000;
+            self.new_second(microseconds / MILLION, out);
             emit::padded(microseconds % MILLION, 6, b'0', out);
             if self.nanoseconds {
                 emit::padded(timestamp % 1000, 3, b'0', out);
@@ -244,33 +206,30 @@ impl Prefix {
         out.extend_from_slice(b": ");
     }
 
-    /// Does the same for a time that is shown in seconds. Most are in the second of the one before.
+    /// Does the same for a time in the second of the one before, as most are.
     #[inline(always)]
-    fn seconds(&mut self, timestamp: u64, lines: &mut Lines<'_>) {
-        let microseconds = self.microseconds(timestamp);
-        let fraction = match &self.second {
-            Some((start, text)) if microseconds.wrapping_sub(*start) < MILLION => {
-                lines.fragment(text);
-                microseconds - start
-            }
-            _ => {
-                self.new_second(microseconds / MILLION, lines.out());
-                microseconds % MILLION
-            }
-        };
-        let [_, _, a, b, c, d, e, f] = emit::eight_digits(fraction);
-        if self.nanoseconds {
-            let [.., g, h, i] = emit::eight_digits(timestamp);
-            lines.bytes(&[a, b, c, d, e, f, g, h, i, b':', b' ']);
-        } else {
-            lines.bytes(&[a, b, c, d, e, f, b':', b' ']);
+    fn known_second(&self, clock: &Clock, timestamp: u64, line: &mut Line<'_>) -> Option<()> {
+        let (start, text) = self.second.as_ref()?;
+        let nanoseconds = timestamp.wrapping_sub(*start);
+        if nanoseconds >= BILLION || clock.counts_ticks() {
+            return None;
         }
+        let nanoseconds = nanoseconds as u32;
+        let (text, len) = text.padded()?;
+        line.start_of(text, len)?;
+        line.start_of(&three_digits(nanoseconds / 1_000_000, 0)?, 3)?;
+        let mut last = nanoseconds / 1000 % 1000;
+        if self.nanoseconds {
+            line.start_of(&three_digits(last, 0)?, 3)?;
+            last = nanoseconds % 1000;
+        }
+        line.bytes(&three_digits(last, b':')?)?;
+        line.bytes(b" ")
     }
 
     /// The kernel rounds to microseconds. They are cut off where nanoseconds follow.
-    #[inline(always)]
-    fn microseconds(&self, timestamp: u64) -> u64 {
-        timestamp.saturating_add(if self.nanoseconds { 0 } else { 500 }) / 1000
+    fn rounding(&self) -> u64 {
+        if self.nanoseconds { 0 } else { 500 }
     }
 
     /// Appends what starts a line of the call graph, whose microseconds are cut off and not
@@ -290,17 +249,24 @@ impl Prefix {
         out.truncate(out.len() - b": ".len());
     }
 
-    #[cold]
+    /// Appends whole `seconds` and the decimal point, and remembers them.
     fn new_second(&mut self, seconds: u64, out: &mut Vec<u8>) {
         let start = out.len();
-        write_seconds(seconds, out);
-        self.second = Some((seconds * MILLION, Fragment::new(&out[start..])));
+        emit::padded(seconds, 5, b' ', out);
+        out.push(b'.');
+        // The first and last second that a `u64` can have are only partly in it.
+        if self.wall.is_none() && (1..u64::MAX / BILLION).contains(&seconds) {
+            let first_time = seconds * BILLION - self.rounding();
+            self.second = Some((first_time, Fragment::new(&out[start..])));
+        }
     }
 }
 
-fn write_seconds(seconds: u64, out: &mut Vec<u8>) {
-    emit::padded(seconds, 5, b' ', out);
-    out.push(b'.');
+/// The digits of `value`, if it is below 1000, and then `next`.
+#[inline(always)]
+fn three_digits(value: u32, next: u8) -> Option<[u8; 4]> {
+    let digits = u32::from_le_bytes(emit::four_digits(value).filter(|_| value < 1000)?);
+    Some((digits >> 8 | u32::from(next) << 24).to_le_bytes())
 }
 
 /// Whether `event` has common flags, or should have had them.

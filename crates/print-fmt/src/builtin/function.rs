@@ -2,16 +2,19 @@
 
 use super::arguments::{self, Prototypes};
 use super::ftrace::{FUNCTION, PARENT};
-use crate::program::{Memo, Program};
+use crate::program::{LineProgram, Memo, Program};
 use crate::record::{Record, longs};
 use crate::{Constants, compile::Target, error::Result};
+use alloc::vec::Vec;
 use tracefs_format::Field;
-use tracemill_decode::emit::Lines;
+use tracemill_decode::emit::Scratch;
 
 #[derive(Clone, Debug)]
 pub(crate) struct FunctionTrace {
     function: Program,
     parent: Program,
+    /// Both in one, for the records that have no arguments between them.
+    pub(crate) plain: LineProgram,
     ip: Option<usize>,
     arguments: Option<usize>,
 }
@@ -19,29 +22,33 @@ pub(crate) struct FunctionTrace {
 impl FunctionTrace {
     pub(crate) fn new(target: Target<'_>, memo: &mut Memo) -> Result<Self> {
         let offset = |name| target.format.field(name).map(Field::offset);
-        let mut program = |source| {
-            target
-                .compile(source)
-                .map(|it| Program::new(it, target.session, memo))
-        };
+        let session = target.session;
+        let function = target.compile(FUNCTION)?;
+        let parent = target.compile(PARENT)?;
+        let both = Program::new([&function[..], &parent[..]].concat(), session, memo);
+        let mut plain = LineProgram::new(b"", both, session);
+        if let Some(arguments) = offset("args") {
+            plain.max_payload_len = arguments.saturating_add(session.long_size().bytes());
+        }
         Ok(Self {
-            function: program(FUNCTION)?,
-            parent: program(PARENT)?,
+            function: Program::new(function, session, memo),
+            parent: Program::new(parent, session, memo),
+            plain,
             ip: offset("ip"),
             arguments: offset("args"),
         })
     }
 
-    #[inline(always)]
     pub(crate) fn write(
         &self,
         record: &Record<'_>,
         constants: Option<&dyn Constants>,
         prototypes: &mut Prototypes,
         memo: &mut Memo,
-        lines: &mut Lines<'_>,
+        scratch: &mut Scratch,
+        out: &mut Vec<u8>,
     ) {
-        self.function.write(record, memo, lines);
+        self.function.write(record, memo, scratch, out);
         let from = |offset: Option<usize>| {
             offset
                 .and_then(|at| record.payload.get(at..))
@@ -50,8 +57,8 @@ impl FunctionTrace {
         if arguments::are_recorded(from(self.arguments), record.session) {
             let ip = longs(from(self.ip), record.session).next().unwrap_or(0);
             let values = from(self.arguments);
-            prototypes.write(ip, values, record.session, constants, lines.out());
+            prototypes.write(ip, values, record.session, constants, out);
         }
-        self.parent.write(record, memo, lines);
+        self.parent.write(record, memo, scratch, out);
     }
 }

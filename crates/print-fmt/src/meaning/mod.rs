@@ -116,6 +116,21 @@ impl Meanings {
         format.key_fields.as_ref()?.read(event)
     }
 
+    /// The [key](Self::key) of `event`, unless there is something to be learned from it.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn known_key(&self, event: &Event<'_>) -> Option<NamesKey> {
+        let format = self.formats.known(event.desc(), event.session())?;
+        if format.is_system_call
+            && self
+                .compat_tasks
+                .may_concern(event, format.registers.as_ref())
+        {
+            return None;
+        }
+        format.key_fields.as_ref()?.read(event)
+    }
+
     /// The text of a `trace_printk` or a marker, without the function before it or the newline
     /// after it.
     ///

@@ -122,11 +122,14 @@ impl CompatTasks {
     /// to be 32-bit.
     #[inline]
     pub(super) fn observe(&mut self, event: &Event<'_>, registers: Option<&CallRegisters>) -> bool {
-        let shown = registers.and_then(|registers| registers.show_32_bit_task(event));
-        if self.0.is_empty() && shown != Some(true) {
-            return false;
-        }
-        self.update(event, shown)
+        self.may_concern(event, registers)
+            && self.update(event, registers.and_then(|it| it.show_32_bit_task(event)))
+    }
+
+    /// Whether any task is known to be 32-bit, or `event` shows one.
+    #[inline(always)]
+    pub(super) fn may_concern(&self, event: &Event<'_>, registers: Option<&CallRegisters>) -> bool {
+        !self.0.is_empty() || registers.is_some_and(|it| it.show_32_bit_task(event) == Some(true))
     }
 
     #[cold]

@@ -1,8 +1,9 @@
 //! Text that was made before from the same number.
 
+use alloc::vec::Vec;
 use core::fmt;
 use hashbrown::HashTable;
-use tracemill_decode::emit::{Fragment, Lines};
+use tracemill_decode::emit::Fragment;
 
 /// The memo starts afresh once it has this many texts, which fill a table of 8,192 slots.
 const MAX_TEXTS: usize = 7168;
@@ -14,6 +15,8 @@ const MAX_LEN: usize = 256;
 pub(crate) struct Memo {
     entries: HashTable<Entry>,
     sites: u64,
+    /// The value that was last written the slow way.
+    pub(super) last_text: Vec<u8>,
 }
 
 #[derive(Clone)]
@@ -41,15 +44,11 @@ impl Memo {
         Site(self.sites.wrapping_mul(0xff51_afd7_ed55_8ccd))
     }
 
-    /// Appends the text of `site` for `value`, if that is kept.
+    /// The text of `site` for `value`, if that is kept.
     #[inline(always)]
-    pub(super) fn append(&self, site: Site, value: u64, lines: &mut Lines<'_>) -> bool {
+    pub(super) fn get(&self, site: Site, value: u64) -> Option<&Fragment<88>> {
         let is_sought = |entry: &Entry| entry.site == site && entry.value == value;
-        let Some(entry) = self.entries.find(hash(site, value), is_sought) else {
-            return false;
-        };
-        lines.fragment(&entry.text);
-        true
+        Some(&self.entries.find(hash(site, value), is_sought)?.text)
     }
 
     /// Keeps `text`, for a `site` and `value` that have none yet.
@@ -83,20 +82,17 @@ impl fmt::Debug for Memo {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use alloc::{vec, vec::Vec};
-    use tracemill_decode::emit::Scratch;
+    use alloc::vec;
 
     #[test]
     fn a_text_of_any_length_comes_back_until_the_memo_is_full() {
         let mut memo = Memo::default();
         let site = memo.new_site();
         let text_of = |value: u64| vec![value as u8; value as usize % (MAX_LEN + 1)];
-        let mut scratch = Scratch::default();
-        let mut kept = |memo: &Memo, value| {
+        let kept = |memo: &Memo, value| {
             let mut out = Vec::new();
-            let mut lines = Lines::new(&mut scratch, &mut out);
-            memo.append(site, value, &mut lines)
-                .then(|| lines.out().clone())
+            memo.get(site, value)?.append_to(&mut out);
+            Some(out)
         };
         let full = MAX_TEXTS as u64;
         for value in 0..full {

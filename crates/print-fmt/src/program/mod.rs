@@ -1,8 +1,10 @@
 //! A compiled format, arranged for speed: a plain field has a step of its own, and what repeats is
 //! remembered.
 
+mod line;
 mod memo;
 
+pub use line::LineProgram;
 pub(crate) use memo::Memo;
 
 use crate::error::MAX_TEXT;
@@ -10,117 +12,176 @@ use crate::expr::Expr;
 use crate::printf::{Conversion, Kind, Layout, Piece};
 use crate::record::{Place, Record, Slot};
 use crate::text;
-use alloc::{boxed::Box, vec, vec::Vec};
+use alloc::{vec, vec::Vec};
 use memo::Site;
 use tracefs_format::IntType;
-use tracemill_decode::Session;
-use tracemill_decode::emit::{self, Fragment, Lines};
+use tracemill_decode::emit::{self, Line, Scratch, Template, Values};
+use tracemill_decode::{ByteOrder, Event, IntegerField, Session};
 
 #[derive(Clone, Debug)]
-pub(crate) struct Program(Vec<Step>);
+pub(crate) struct Program(Template<Quick, Slow>);
 
-/// Literal text, and the value that follows it.
-#[derive(Clone, Debug)]
-struct Step {
-    literal: Fragment,
-    value: Value,
+/// How a value follows from one integer of the record.
+#[derive(Clone, Copy, Debug, Default)]
+enum Quick {
+    #[default]
+    None,
+    /// With whether it is shown as signed.
+    Decimal(bool),
+    /// With the least number of digits.
+    Hexadecimal(u8),
+    /// The integer's bits under `mask` are the string's offset from `base`.
+    String {
+        base: u32,
+        mask: u16,
+    },
+    Remembered(Site),
 }
 
 #[derive(Clone, Debug)]
-#[repr(u8)]
-enum Value {
-    None,
-    /// The three types that most fields have, at their offsets.
-    Int(usize),
-    UnsignedInt(usize),
-    Unsigned64(usize),
-    /// Any other field, and whether it is shown as signed.
-    Field(Slot, bool),
-    /// With the least number of digits.
-    Hexadecimal(Slot, u8),
+enum Slow {
     /// A number that is worked out, and whether it is signed.
-    Decimal(Box<Expr>, bool),
-    String(Place),
+    Decimal(Expr, bool),
     /// Pieces that read nothing but this slot.
     Remembered(Slot, Site, Vec<Piece>),
-    Convert(Box<Conversion>),
+    Convert(Conversion),
 }
 
 impl Program {
     pub(crate) fn new(pieces: Vec<Piece>, session: &Session, memo: &mut Memo) -> Self {
-        let mut steps: Vec<Step> = Vec::new();
-        for mut piece in pieces {
-            let input = sole_input(&piece, session);
-            if let Some(Value::Remembered(slot, _, pieces)) =
-                steps.last_mut().map(|step| &mut step.value)
-                && (input == Some(*slot) || piece.conversion.is_none())
-            {
-                pieces.push(piece);
-                continue;
-            }
-            let literal = Fragment::new(&core::mem::take(&mut piece.literal));
+        let mut template = Template::default();
+        let mut pieces = pieces.into_iter().peekable();
+        while let Some(mut piece) = pieces.next() {
+            let literal = core::mem::take(&mut piece.literal);
             let field = piece
                 .conversion
                 .as_ref()
                 .and_then(|conversion| plain_field(conversion, session));
-            let value = match (field, input) {
-                (Some(field), _) => field,
-                (None, Some(slot)) => Value::Remembered(slot, memo.new_site(), vec![piece]),
-                (None, None) => piece.conversion.map_or(Value::None, computed),
-            };
-            steps.push(Step { literal, value });
+            if field.is_none()
+                && let Some(slot) = sole_input(&piece, session)
+            {
+                let mut group = vec![piece];
+                let joins = |next: &Piece| {
+                    next.conversion.is_none() || sole_input(next, session) == Some(slot)
+                };
+                group.extend(core::iter::from_fn(|| pieces.next_if(joins)));
+                let site = memo.new_site();
+                let quick = Some((slot.field, Quick::Remembered(site)));
+                template.push(&literal, quick, Slow::Remembered(slot, site, group));
+            } else if let Some(conversion) = piece.conversion {
+                template.push(&literal, field, computed(conversion));
+            } else {
+                template.push_literal(&literal);
+            }
         }
-        Self(steps)
+        Self(template)
     }
 
+    /// Appends the text of `event`, if it fits.
     #[inline(always)]
-    pub(crate) fn write(&self, record: &Record<'_>, memo: &mut Memo, lines: &mut Lines<'_>) {
-        for step in &self.0 {
-            lines.fragment(&step.literal);
-            if step.value.write(record, memo, lines).is_none() {
-                text::unknown(lines.out());
-            }
+    pub(crate) fn write_to_line(
+        &self,
+        event: &Event<'_>,
+        memo: &mut Memo,
+        line: &mut Line<'_>,
+    ) -> Option<()> {
+        let mut values = EventValues {
+            event,
+            symbols_version: Record::symbols_version(event),
+            memo,
+        };
+        self.0.write(
+            event.payload(),
+            event.session().byte_order(),
+            &mut values,
+            line,
+        )
+    }
+
+    pub(crate) fn write(
+        &self,
+        record: &Record<'_>,
+        memo: &mut Memo,
+        scratch: &mut Scratch,
+        out: &mut Vec<u8>,
+    ) {
+        if scratch
+            .append(out, |line| self.write_to_line(record.event, memo, line))
+            .is_none()
+        {
+            self.0
+                .write_slowly(out, |value, out| value.write(record, memo, out));
         }
     }
 }
 
-impl Value {
+/// The values of a program for one event.
+struct EventValues<'a> {
+    event: &'a Event<'a>,
+    symbols_version: u64,
+    memo: &'a mut Memo,
+}
+
+impl Values<Quick, Slow> for EventValues<'_> {
     #[inline(always)]
-    fn write(&self, record: &Record<'_>, memo: &mut Memo, lines: &mut Lines<'_>) -> Option<()> {
-        let payload = record.payload;
-        let order = record.session.byte_order();
+    fn write_quickly(
+        &self,
+        value: &Quick,
+        bits: u64,
+        payload: &[u8],
+        _: ByteOrder,
+        line: &mut Line<'_>,
+    ) -> Option<()> {
+        match *value {
+            Quick::None => Some(()),
+            Quick::Decimal(is_signed) => line.integer(bits, is_signed),
+            Quick::Hexadecimal(digits) => line.hex(bits, digits.into()),
+            Quick::String { base, mask } => {
+                let start = (base as usize).wrapping_add((bits as u16 & mask).into());
+                let (bytes, len) = emit::short_string(payload, start, &[])?;
+                line.start_of(&bytes, len)
+            }
+            Quick::Remembered(site) => line.fragment(
+                self.memo
+                    .get(site.with_symbols(self.symbols_version), bits)?,
+            ),
+        }
+    }
+
+    #[inline(always)]
+    fn text_of(&mut self, value: &Slow) -> Option<&[u8]> {
+        // A copy of only what a program reads lets the caller's event stay in registers.
+        let event = self.event.with_sample(&[]).with_cpu(None);
+        Some(value.text(&event, self.memo))
+    }
+}
+
+impl Slow {
+    #[inline(never)]
+    fn text<'a>(&self, event: &Event<'_>, memo: &'a mut Memo) -> &'a [u8] {
+        let mut text = core::mem::take(&mut memo.last_text);
+        text.clear();
+        self.write(&Record::new(event, 0), memo, &mut text);
+        memo.last_text = text;
+        &memo.last_text
+    }
+
+    fn write(&self, record: &Record<'_>, memo: &mut Memo, out: &mut Vec<u8>) {
         match self {
-            Self::None => {}
-            Self::Int(offset) => lines.integer(order.read::<i32>(payload, *offset)? as u64, true),
-            Self::UnsignedInt(offset) => {
-                lines.unsigned(order.read::<u32>(payload, *offset)?.into())
-            }
-            Self::Unsigned64(offset) => lines.unsigned(order.read(payload, *offset)?),
-            Self::Field(slot, is_signed) => lines.integer(slot.read(payload)?, *is_signed),
-            Self::Hexadecimal(slot, digits) => lines.hex(slot.read(payload)?, (*digits).into()),
-            Self::Decimal(value, is_signed) => lines.integer(value.number(record)?, *is_signed),
-            Self::String(place) => {
-                let start = place
-                    .offset(payload)
-                    .filter(|_| lines.position() <= record.limit)?;
-                match emit::short_string(payload, start, &[]) {
-                    Some((bytes, len)) => lines.start_of(&bytes, len),
-                    None => text::c_string(payload.get(start..)?, lines.out()),
-                }
-            }
+            Self::Decimal(value, is_signed) => match value.number(record) {
+                Some(bits) if *is_signed => emit::signed(bits as i64, out),
+                Some(bits) => emit::unsigned(bits, out),
+                None => text::unknown(out),
+            },
             Self::Remembered(slot, site, pieces) => {
                 let site = site.with_symbols(Record::symbols_version(record.event));
-                match slot
-                    .read(payload)
-                    .filter(|_| lines.position() <= record.limit)
-                {
-                    Some(value) if memo.append(site, value, lines) => {}
-                    value => write_and_remember(pieces, site, value, record, memo, lines.out()),
-                }
+                let value = slot
+                    .read(record.payload)
+                    .filter(|_| out.len() <= record.limit);
+                write_and_remember(pieces, site, value, record, memo, out);
             }
-            Self::Convert(conversion) => conversion.write(record, lines.out()),
+            Self::Convert(conversion) => conversion.write(record, out),
         }
-        Some(())
     }
 }
 
@@ -136,6 +197,9 @@ fn write_and_remember(
     let Some(value) = value else {
         return Piece::write_all(pieces, record, out);
     };
+    if let Some(text) = memo.get(site, value) {
+        return text.append_to(out);
+    }
     // What is kept must not depend on how much text came before it.
     let start = out.len();
     Piece::write_all(
@@ -154,42 +218,44 @@ fn fixed_layout(conversion: &Conversion) -> Option<Layout> {
     (conversion.width.is_none() && conversion.precision.is_none()).then_some(conversion.layout)
 }
 
-/// The value of a conversion that shows a field as it is.
-fn plain_field(conversion: &Conversion, session: &Session) -> Option<Value> {
+/// The integer and the value of a conversion that shows a field as it is.
+fn plain_field(conversion: &Conversion, session: &Session) -> Option<(IntegerField, Quick)> {
     let layout = fixed_layout(conversion)?;
     let is_bare = layout == Layout::default();
     let digits = layout
         .width
         .filter(|&width| width <= 16 && layout == Layout::zero_padded(width));
     Some(match (conversion.kind, &conversion.value) {
-        (Kind::String, Expr::Pointer(place)) if is_bare => Value::String(*place),
+        (Kind::String, Expr::Pointer(place)) if is_bare => {
+            let (word, base, mask) = match *place {
+                Place::Fixed(offset) => (IntegerField::new(0, IntType::new(8, false)?), offset, 0),
+                Place::Dynamic { word, base } => (word.field, base, 0xffff),
+            };
+            let base = base.try_into().ok()?;
+            (word, Quick::String { base, mask })
+        }
         (Kind::Number(_, letter @ (b'd' | b'u')), Expr::Load(slot)) if is_bare => {
-            let int = slot.field.int();
-            match (int.size(), int.is_signed(), letter) {
-                (4, true, b'd') => Value::Int(slot.field.offset()),
-                (4, false, _) => Value::UnsignedInt(slot.field.offset()),
-                (8, _, b'u') => Value::Unsigned64(slot.field.offset()),
-                _ => Value::Field(*slot, letter == b'd'),
-            }
+            (slot.field, Quick::Decimal(letter == b'd'))
         }
         (Kind::Number(_, b'x'), Expr::Load(slot)) if is_bare || digits.is_some() => {
-            Value::Hexadecimal(*slot, digits.unwrap_or(1) as u8)
+            (slot.field, Quick::Hexadecimal(digits.unwrap_or(1) as u8))
         }
-        (Kind::Pointer([0 | b'x' | b'K', ..]), Expr::Load(slot)) if is_bare => {
-            Value::Hexadecimal(*slot, 2 * session.long_size().bytes() as u8)
-        }
+        (Kind::Pointer([0 | b'x' | b'K', ..]), Expr::Load(slot)) if is_bare => (
+            slot.field,
+            Quick::Hexadecimal(2 * session.long_size().bytes() as u8),
+        ),
         _ => return None,
     })
 }
 
 /// The value of a conversion that is worked out for each event.
-fn computed(conversion: Conversion) -> Value {
+fn computed(conversion: Conversion) -> Slow {
     let is_bare = fixed_layout(&conversion) == Some(Layout::default());
     match conversion.kind {
         Kind::Number(_, letter @ (b'd' | b'u')) if is_bare => {
-            Value::Decimal(conversion.value.into(), letter == b'd')
+            Slow::Decimal(conversion.value, letter == b'd')
         }
-        _ => Value::Convert(conversion.into()),
+        _ => Slow::Convert(conversion),
     }
 }
 
