@@ -35,11 +35,11 @@ impl Selection {
     }
 
     /// The tag to [push](tracemill_timeline::Timeline::push_tagged) `item` with.
-    #[inline]
+    #[inline(always)]
     pub fn tag(&mut self, item: &Item<'_>) -> u64 {
-        match item {
+        match *item {
             Item::Event(event) if self.has_content_conditions => {
-                LEFT_OUT * u64::from(!self.filter.matches_content(event))
+                LEFT_OUT * u64::from(!self.filter.matches_content(&event))
             }
             _ => 0,
         }

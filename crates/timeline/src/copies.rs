@@ -24,7 +24,7 @@ impl LastEvent {
     ///
     /// From one origin, a copy has the same `time`. That is `None` for events that can well happen
     /// twice within one tick of a clock.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_repeated_by(
         &mut self,
         digest: u64,

@@ -99,7 +99,7 @@ impl Output {
         self.outlets[domain].gaps.touch(start, now, scope)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add_interval(&mut self, domain: usize, interval: Interval, scope: Scope) {
         let kind = interval.kind;
         if !self.wants(kind) {

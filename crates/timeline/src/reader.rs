@@ -162,13 +162,16 @@ impl Reader {
         }
     }
 
-    /// `None` if the event is cut short, or says nothing.
+    /// Gives `take` the event's step. `None` if the event is cut short, or says nothing.
+    ///
+    /// Each sort of event has a call of its own, so that `take` need not tell them apart again.
     #[inline(always)]
-    pub(crate) fn read<'a>(
-        &'a mut self,
-        event: &Event<'a>,
-        meanings: &'a mut Meanings,
-    ) -> Option<Step<'a>> {
+    pub(crate) fn read<T>(
+        &mut self,
+        event: &Event<'_>,
+        meanings: &mut Meanings,
+        take: impl FnOnce(Step<'_>) -> T,
+    ) -> Option<T> {
         let optional = |field: &Option<Integer>| field.as_ref()?.signed(event);
         Some(match &mut self.fields {
             Fields::Switch {
@@ -185,13 +188,13 @@ impl Reader {
                     Some(&(_, leaving)) => leaving,
                     None => learn_state(states, bits, meanings.name(event, *state_index)),
                 };
-                Step::Switch(Switch {
+                take(Step::Switch(Switch {
                     prev: prev.word(event)?,
                     prev_comm: prev_comm.bytes(event),
                     leaving,
                     next: next.word(event)?,
                     next_comm: next_comm.bytes(event),
-                })
+                }))
             }
             // Before Linux 4.3 this said that the thread was not asleep.
             Fields::Wake { success, .. } if optional(success) == Some(0) => return None,
@@ -201,25 +204,25 @@ impl Reader {
                 comm,
                 target_cpu,
                 ..
-            } => Step::Wake(Wake {
+            } => take(Step::Wake(Wake {
                 event: *wake_event,
                 tid: tid.word(event)?,
                 comm: comm.bytes(event),
                 target_cpu: optional(target_cpu).map(|cpu| cpu as u32),
-            }),
-            Fields::Fork(child) => Step::Fork {
+            })),
+            Fields::Fork(child) => take(Step::Fork {
                 child: child.word(event)?,
-            },
-            Fields::Exec { tid, old_tid } => Step::Exec {
+            }),
+            Fields::Exec { tid, old_tid } => take(Step::Exec {
                 tid: tid.word(event)?,
                 old_tid: old_tid.word(event)?,
-            },
-            Fields::Rename { tid, old, new } => Step::Rename {
+            }),
+            Fields::Rename { tid, old, new } => take(Step::Rename {
                 tid: optional(tid).map(|tid| tid as u32),
                 old: old.bytes(event),
                 new: new.bytes(event),
-            },
-            Fields::Exit => Step::Exit,
+            }),
+            Fields::Exit => take(Step::Exit),
             Fields::RawEntry { number, index } => {
                 let call = Syscall {
                     events: SyscallEvents::Raw,
@@ -229,14 +232,14 @@ impl Reader {
                 let word = meanings.name(event, *index);
                 let key = (call.number as u64) << 1 | u64::from(word.is_some());
                 let name = remembered(&mut self.names, key, || or_number(word, call.number));
-                Step::SyscallEntry(call, name)
+                take(Step::SyscallEntry(call, name))
             }
             Fields::NamedEntry { number, name } => {
                 let call = Syscall {
                     events: SyscallEvents::Named,
                     number: optional(number).unwrap_or(-1),
                 };
-                Step::SyscallEntry(call, name)
+                take(Step::SyscallEntry(call, name))
             }
             Fields::SyscallExit {
                 events,
@@ -247,22 +250,22 @@ impl Reader {
                     events: *events,
                     number: optional(number).unwrap_or(-1),
                 };
-                Step::SyscallExit(call, result.signed(event)?)
+                take(Step::SyscallExit(call, result.signed(event)?))
             }
             Fields::IrqEntry { number, name } => {
                 // Handlers can share a line.
                 let name = until_nul(name.bytes(event));
                 let name = remembered(&mut self.names, hash(name), || Name::new(name));
-                Step::IrqEntry(Kind::Irq, number.signed(event)?, name)
+                take(Step::IrqEntry(Kind::Irq, number.signed(event)?, name))
             }
             Fields::SoftirqEntry { number, index } => {
                 let number = number.signed(event)?;
                 let name = remembered(&mut self.names, number as u64, || {
                     or_number(meanings.name(event, *index), number)
                 });
-                Step::IrqEntry(Kind::Softirq, number, name)
+                take(Step::IrqEntry(Kind::Softirq, number, name))
             }
-            Fields::IrqExit(kind, number) => Step::IrqExit(*kind, number.signed(event)?),
+            Fields::IrqExit(kind, number) => take(Step::IrqExit(*kind, number.signed(event)?)),
             Fields::Block {
                 event: block_event,
                 device,
@@ -284,7 +287,7 @@ impl Reader {
                     sectors,
                     error: optional(error).unwrap_or(0) as i32,
                 };
-                Step::Block(*block_event, request)
+                take(Step::Block(*block_event, request))
             }
             Fields::Graph { fields, index } => {
                 let record = fields.read(event)?;
@@ -297,11 +300,12 @@ impl Reader {
                         None => Name::new(format!("{:#x}", record.address)),
                     }
                 });
-                Step::Graph(record, name, printed_name.is_none())
+                take(Step::Graph(record, name, printed_name.is_none()))
             }
-            Fields::Message { is_drivers } => {
-                Step::Message(meanings.message(event)?.as_bytes(), *is_drivers)
-            }
+            Fields::Message { is_drivers } => take(Step::Message(
+                meanings.message(event)?.as_bytes(),
+                *is_drivers,
+            )),
         })
     }
 }

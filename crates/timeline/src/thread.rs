@@ -9,6 +9,7 @@ const COMM_LEN: usize = 16;
 
 /// A thread, as far as it was known when a record was made. It shows as `comm-tid`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(align(8))]
 pub struct Thread {
     serial: u32,
     tid: u32,

@@ -124,26 +124,22 @@ impl Timeline {
     }
 
     /// Takes the next item. Returns false for a copy of an event that was delivered before.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, item: &Item<'_>) -> bool {
         self.push_tagged(item, 0)
     }
 
     /// The same, with a number of the caller's that comes back in the records that the event starts
     /// or ends.
-    #[inline]
+    #[inline(always)]
     pub fn push_tagged(&mut self, item: &Item<'_>, tag: u64) -> bool {
-        match item {
-            Item::Event(event) => {
-                let has_reader = match self.readers.get(event.desc()) {
-                    Some(reader) => reader.is_some(),
-                    None => self.add_reader(event),
-                };
-                if has_reader {
-                    return self.read(event, tag);
-                }
-                self.pass_over(event);
-            }
+        match *item {
+            // The event is passed on by value, so that it is put together only where it is needed.
+            Item::Event(event) => match self.readers.get(event.desc()) {
+                Some(Some(_)) => return self.read(event, tag),
+                Some(None) if self.can_skip() => self.count_unread(&event),
+                _ => return self.examine(event, tag),
+            },
             Item::Loss(loss) => self.lose(loss),
             Item::Damage(damage) => self.meet_damage(damage),
             _ => {}
@@ -268,14 +264,35 @@ impl Timeline {
         self.unplaced = 0;
     }
 
+    /// Takes an event of a type that has no reader so far.
+    #[inline(never)]
+    fn examine(&mut self, event: Event<'_>, tag: u64) -> bool {
+        if self.readers.get(event.desc()).is_none() && self.add_reader(&event) {
+            return self.read(event, tag);
+        }
+        self.pass_over(&event);
+        true
+    }
+
+    /// Whether the next event, if it makes no interval, only has to be counted.
+    #[inline(always)]
+    fn can_skip(&self) -> bool {
+        !self.follows_all_threads && !(self.unread + 1).is_multiple_of(UNREAD_PER_CHECK)
+    }
+
+    #[inline(always)]
+    fn count_unread(&mut self, event: &Event<'_>) {
+        self.last_unread = event.timestamp().map(|time| (event.buffer().id(), time));
+        self.unread += 1;
+    }
+
     /// Takes an event that makes no interval.
     #[inline]
     fn pass_over(&mut self, event: &Event<'_>) {
-        self.last_unread = event.timestamp().map(|time| (event.buffer().id(), time));
+        self.count_unread(event);
         if self.follows_all_threads {
             self.follow_thread(event);
         }
-        self.unread += 1;
         if self.unread.is_multiple_of(UNREAD_PER_CHECK) {
             self.check_running(event);
         }
@@ -339,7 +356,8 @@ impl Timeline {
     }
 
     #[inline(never)]
-    fn read(&mut self, event: &Event<'_>, tag: u64) -> bool {
+    fn read(&mut self, event: Event<'_>, tag: u64) -> bool {
+        let event = &event;
         let desc = event.desc();
         let cpu = match event.cpu() {
             // The text of a call graph can lack the column.
@@ -365,9 +383,6 @@ impl Timeline {
         };
         let reader_origin = reader.origin;
         let tid = reader.tid(event);
-        let Some(step) = reader.read(event, &mut self.meanings) else {
-            return true;
-        };
         let moment = Moment {
             time,
             cpu,
@@ -378,7 +393,14 @@ impl Timeline {
             input: event.session().input(),
         };
         let origin = (buffer as u32, reader_origin);
-        self.domains[domain].take(step, origin, event, &moment, &mut self.output)
+        let domain = &mut self.domains[domain];
+        let is_new = reader.read(
+            event,
+            &mut self.meanings,
+            #[inline(always)]
+            |step| domain.take(step, origin, event, &moment, &mut self.output),
+        );
+        is_new.unwrap_or(true)
     }
 
     /// Notes that a CPU has had an event.

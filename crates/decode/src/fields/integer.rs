@@ -16,6 +16,8 @@ use tracefs_format::{Field, IntType, Shape};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct IntegerField {
     offset: usize,
+    /// Where it ends.
+    end: usize,
     int: IntType,
     /// The bits of a `u64` that it does not take.
     unused_bits: u8,
@@ -35,6 +37,7 @@ impl IntegerField {
         };
         Self {
             offset,
+            end: offset.saturating_add(int.size()),
             int,
             unused_bits,
             mask,
@@ -71,7 +74,7 @@ impl IntegerField {
     pub fn read(&self, payload: &[u8], order: ByteOrder) -> Option<u64> {
         // Shifting down brings the sign along, and the mask takes it off again where there is none.
         // That needs no branch on the field's size or sign, which would be hard to predict.
-        let aligned = left_aligned(payload, self.offset, self.int.size(), order)?;
+        let aligned = left_aligned(payload, self.end, self.unused_bits.into(), order)?;
         Some((aligned as i64).wrapping_shr(self.unused_bits.into()) as u64 & self.mask)
     }
 }
@@ -79,7 +82,11 @@ impl IntegerField {
 /// The bits of the integer of `size` bytes at `offset`.
 #[inline(always)]
 pub(super) fn read(payload: &[u8], offset: usize, size: usize, order: ByteOrder) -> Option<u64> {
-    Some(left_aligned(payload, offset, size, order)?.wrapping_shr(unused_bits(size)))
+    let unused_bits = unused_bits(size);
+    Some(
+        left_aligned(payload, offset.checked_add(size)?, unused_bits, order)?
+            .wrapping_shr(unused_bits),
+    )
 }
 
 #[inline(always)]
@@ -87,32 +94,29 @@ fn unused_bits(size: usize) -> u32 {
     64u32.wrapping_sub(8 * size as u32)
 }
 
-/// A word whose highest `size` bytes are the integer at `offset`. It is cut out of the eight bytes
-/// that end with the integer, so one load serves every size.
+/// A word whose highest bits are the integer that ends at `end`. It is cut out of the eight bytes
+/// that end there, so one load serves every size.
 #[inline(always)]
-fn left_aligned(payload: &[u8], offset: usize, size: usize, order: ByteOrder) -> Option<u64> {
-    // An end that wraps around is below eight, and so takes the slow way.
-    let word = payload
-        .get(..offset.wrapping_add(size))
-        .and_then(<[u8]>::last_chunk);
-    match (word, order) {
-        (Some(&word), ByteOrder::Little) => Some(u64::from_le_bytes(word)),
-        (Some(&word), ByteOrder::Big) => {
-            Some(u64::from_be_bytes(word).wrapping_shl(unused_bits(size)))
-        }
-        (None, _) => left_aligned_at_edge(payload, offset, size, order),
-    }
+fn left_aligned(payload: &[u8], end: usize, unused_bits: u32, order: ByteOrder) -> Option<u64> {
+    let up_to_end = payload.get(..end)?;
+    let word = match up_to_end.last_chunk() {
+        Some(&word) => word,
+        None => padded_in_front(up_to_end),
+    };
+    Some(match order {
+        ByteOrder::Little => u64::from_le_bytes(word),
+        ByteOrder::Big => u64::from_be_bytes(word).wrapping_shl(unused_bits),
+    })
 }
 
-/// The same within the first eight bytes of the payload, or past its end.
+/// For an integer within the first eight bytes of the payload.
 #[cold]
-fn left_aligned_at_edge(
-    payload: &[u8],
-    offset: usize,
-    size: usize,
-    order: ByteOrder,
-) -> Option<u64> {
-    Some(order.read_unsigned(payload, offset, size)? << unused_bits(size))
+fn padded_in_front(bytes: &[u8]) -> [u8; 8] {
+    let mut word = [0; 8];
+    for (to, from) in word.iter_mut().rev().zip(bytes.iter().rev()) {
+        *to = *from;
+    }
+    word
 }
 
 #[cfg(test)]

@@ -213,17 +213,21 @@ impl Window {
                 continue;
             };
             // Samples go in runs that share a block and a task.
-            let is_alike = move |it: &&Pending| {
-                it.time <= until
-                    && it.task == first.task
-                    && (it.place ^ first.place) >> OFFSET_BITS == 0
+            let is_due = move |it: &Pending| {
+                it.time <= until && (it.place ^ first.place) >> OFFSET_BITS == 0
             };
-            let task = Some(self.replay.tasks.running(first.task));
-            let samples = due
-                .iter()
-                .take_while(is_alike)
-                .map(|pending| (pending.attr(), pending.sample_place()));
-            let count = batch.push_samples(descs, block, task, samples);
+            let mut count = 0;
+            while let Some(rest @ &[next, ..]) = due.get(count..)
+                && is_due(&next)
+                && !batch.is_full()
+            {
+                let task = Some(self.replay.tasks.running(next.task));
+                let samples = rest
+                    .iter()
+                    .take_while(move |it| it.task == next.task && is_due(it))
+                    .map(|pending| (pending.attr(), pending.sample_place()));
+                count += batch.push_samples(descs, block, task, samples);
+            }
             last = due[..count].last().map(|pending| pending.time);
             self.sorter.consume(count);
         }

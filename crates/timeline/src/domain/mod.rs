@@ -202,7 +202,7 @@ impl Domain {
     }
 
     /// Acts on `step`, unless its event is a copy. Returns whether it did.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn take(
         &mut self,
         step: Step<'_>,

@@ -37,20 +37,21 @@ impl State {
     }
 
     #[inline(always)]
-    fn close(self, thread: &Thread, is_unfinished: bool, at: &Moment, out: &mut Output) {
+    fn close(&mut self, thread: &Thread, is_unfinished: bool, at: &Moment, out: &mut Output) {
         if out.wants(self.kind) {
             self.give(thread, is_unfinished, at, out);
         }
     }
 
-    fn give(self, thread: &Thread, is_unfinished: bool, at: &Moment, out: &mut Output) {
+    #[inline(never)]
+    fn give(&mut self, thread: &Thread, is_unfinished: bool, at: &Moment, out: &mut Output) {
         let scope = self.scope();
         let mut interval = at.close(self.kind, self.start, *thread);
         interval.is_unfinished = is_unfinished;
         if self.kind.is_runnable() && !is_unfinished {
             interval.cpu = at.cpu;
         }
-        if let Some(waker) = self.waker {
+        if let Some(waker) = self.waker.take() {
             interval.detail = Detail::Woken(waker);
         }
         out.add_interval(at.domain, interval, scope);
@@ -62,7 +63,7 @@ impl State {
 }
 
 impl Domain {
-    #[inline]
+    #[inline(always)]
     pub(super) fn switch(
         &mut self,
         switch: &Switch<'_>,
@@ -184,8 +185,7 @@ impl Domain {
         life.is_new = false;
         life.set_name(switch.prev_comm);
         life.learn_from(event, at);
-        let early_waker = life.early_waker.take();
-        match life.state.take() {
+        match &mut life.state {
             Some(state) if state.scope() == Scope::Cpu(at.cpu) => {
                 state.close(&life.thread, false, at, out);
             }
@@ -196,15 +196,13 @@ impl Domain {
             Some(state) => state.drop_open(at, out),
             None => {}
         }
-        match switch.leaving {
-            Leaving::To(kind) => {
-                let mut state = State::new(kind, at);
-                if kind.is_asleep() {
-                    state.waker = early_waker;
-                }
-                life.state = Some(state);
-            }
-            Leaving::Dead => self.threads.end(switch.prev, at, out),
+        let Leaving::To(kind) = switch.leaving else {
+            life.state = None;
+            return self.threads.end(switch.prev, at, out);
+        };
+        let state = life.state.insert(State::new(kind, at));
+        if life.early_waker.is_some() {
+            state.waker = life.early_waker.take().filter(|_| kind.is_asleep());
         }
     }
 
@@ -213,14 +211,15 @@ impl Domain {
         let life = self.threads.get(switch.next, at, out);
         life.is_new = false;
         life.set_name(switch.next_comm);
-        match life.state.replace(State::new(Kind::Running, at)) {
+        match &mut life.state {
             Some(state) if state.kind == Kind::Running => state.drop_open(at, out),
             Some(state) => state.close(&life.thread, false, at, out),
             None => {}
         }
+        life.state = Some(State::new(Kind::Running, at));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn wake(
         &mut self,
         wake: &Wake<'_>,
@@ -244,7 +243,7 @@ impl Domain {
         life.is_new = false;
         life.set_name(wake.comm);
 
-        if let Some(mut state) = life.state.take() {
+        if let Some(state) = &mut life.state {
             // The kernel does not wake a woken thread again. So it has run since, if that could
             // have gone unseen.
             let expected_on = self.cpus.get(state.start.cpu as usize);
@@ -267,22 +266,20 @@ impl Domain {
                 if state.kind == Kind::Running {
                     life.early_waker = Some(waker);
                 }
-                life.state = Some(state);
                 return;
             }
         }
-        let mut state = State::new(Kind::Wakeup, at);
+        let state = life.state.insert(State::new(Kind::Wakeup, at));
         state.start.cpu = wake.target_cpu.unwrap_or(at.cpu);
         state.waker = Some(waker);
-        life.state = Some(state);
     }
 
     /// Whose doing `event` is.
-    #[inline]
+    #[inline(always)]
     fn waker(&mut self, event: &Event<'_>, at: &Moment, out: &mut Output) -> Waker {
         let cpu = &self.cpus[at.cpu as usize];
         let context = match event.flags() {
-            Some(_) => Context::of(event),
+            Some(flags) => Context::from_flags(flags, event),
             // A text can lack the flags.
             None if cpu.irq.is_some() => Some(Context::Irq),
             None => cpu.softirq.as_ref().map(|_| Context::Softirq),
@@ -366,7 +363,7 @@ impl Domain {
                 let cpu = self.cpus.get(state.start.cpu as usize);
                 cpu.is_some_and(|cpu| cpu.current.is_some() && !cpu.misses_switches)
             };
-            if let Some(state) = life.state.take_if(is_sure) {
+            if let Some(mut state) = life.state.take_if(is_sure) {
                 state.close(&life.thread, true, end, out);
             }
         }
