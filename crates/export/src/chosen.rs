@@ -28,22 +28,22 @@ impl ChosenTimeline {
     }
 
     /// Whether to write `item`. Every loss is chosen.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_chosen(&mut self, item: &Item<'_>) -> bool {
-        match (&mut self.choice, item) {
-            (Some((filter, _)), Item::Event(event)) => filter.matches(event),
+        match (&mut self.choice, *item) {
+            (Some((filter, _)), Item::Event(event)) => filter.matches(&event),
             _ => true,
         }
     }
 
     /// Takes any item, chosen or not. Returns false for a copy of an event that another buffer has
     /// delivered.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, item: &Item<'_>) -> bool {
-        let tag = self
-            .choice
-            .as_mut()
-            .map_or(0, |(_, selection)| selection.tag(item));
+        let tag = match &mut self.choice {
+            Some((_, selection)) => selection.tag(item),
+            None => 0,
+        };
         self.timeline.push_tagged(item, tag)
     }
 
@@ -53,18 +53,14 @@ impl ChosenTimeline {
         self.timeline.notes()
     }
 
-    /// The next chosen record that is ready.
-    #[inline]
-    pub(crate) fn pop(&mut self) -> Option<Record> {
-        loop {
-            let record = self.timeline.pop()?;
-            if self
-                .choice
-                .as_ref()
-                .is_none_or(|(_, selection)| selection.keeps_record(&record))
-            {
-                return Some(record);
+    /// Shows `visit` each chosen record that is ready.
+    #[inline(always)]
+    pub(crate) fn drain(&mut self, mut visit: impl FnMut(&Record)) {
+        let selection = self.choice.as_ref().map(|(_, selection)| selection);
+        self.timeline.drain(|record| {
+            if selection.is_none_or(|selection| selection.keeps_record(record)) {
+                visit(record);
             }
-        }
+        });
     }
 }

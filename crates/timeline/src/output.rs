@@ -245,8 +245,21 @@ impl Output {
         }
     }
 
-    #[inline]
-    pub(crate) fn drain(&mut self, mut visit: impl FnMut(&Record)) {
+    /// The test is apart from the loop, so that a caller can afford it after each event.
+    #[inline(always)]
+    pub(crate) fn drain(&mut self, visit: impl FnMut(&Record)) {
+        if self.is_ready() {
+            self.drain_ready(visit);
+        }
+    }
+
+    #[inline(always)]
+    fn is_ready(&self) -> bool {
+        self.certain != 0 || self.held.len() > MAX_HELD
+    }
+
+    #[inline(never)]
+    fn drain_ready(&mut self, mut visit: impl FnMut(&Record)) {
         while let Some(record) = self.hand_out() {
             if let Some(record) = record {
                 visit(record);
@@ -258,7 +271,7 @@ impl Output {
     /// The first of the held records, if it is ready. The caller must then remove it.
     #[inline]
     fn hand_out(&mut self) -> Option<&mut Option<Record>> {
-        if self.certain == 0 && self.held.len() <= MAX_HELD {
+        if !self.is_ready() {
             return None;
         }
         let held = self.held.front_mut()?;

@@ -154,7 +154,7 @@ impl Timeline {
     }
 
     /// Shows `visit` each record that is ready, and drops it. That saves moving them out.
-    #[inline]
+    #[inline(always)]
     pub fn drain(&mut self, visit: impl FnMut(&Record)) {
         self.output.drain(visit);
     }

@@ -40,6 +40,7 @@ mod rows;
 mod samples;
 mod shared;
 mod strings;
+mod table_set;
 mod tables;
 mod task_key;
 mod types;

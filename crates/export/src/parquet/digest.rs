@@ -16,7 +16,7 @@ pub(super) struct InputDigests {
 }
 
 impl InputDigests {
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&mut self, item: &Item<'_>) {
         match item {
             Item::Event(event) => {

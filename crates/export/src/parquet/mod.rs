@@ -19,22 +19,20 @@
 //! ```
 
 mod digest;
-mod encoder;
 mod files;
 mod folder;
 mod names;
 mod parts;
 
 use crate::Lookups;
-use crate::arrow::Tables;
+use crate::arrow::{TableBatch, Tables};
 use crate::pipeline::{self, Job};
 use digest::InputDigests;
-use encoder::Encoder;
 use folder::Staging;
-use parts::Parts;
-use std::io;
+use parts::{Part, Parts};
 use std::path::Path;
 use std::sync::Arc;
+use std::{io, iter};
 use tracemill_decode::{Buffer, Item};
 use tracemill_query::Filter;
 use tracemill_stream::{Batch, WriteError, Writer, Written};
@@ -55,8 +53,8 @@ pub struct ParquetOptions {
     /// The widest permissions that a new file gets on Unix, before the umask. Its owner can always
     /// read and write it. Whoever may read the files may also enter the new folders.
     pub mode: u32,
-    /// With more than one, other threads encode, and in [`ParquetWriter::push_batches`] also fill
-    /// the tables. The output is the same.
+    /// How many threads share the work of [`ParquetWriter::push_batches`] and of
+    /// [`ParquetWriter::finish`]. The output is the same for any number.
     pub threads: usize,
 }
 
@@ -86,39 +84,36 @@ pub struct ParquetWriter {
     staging: Staging,
 }
 
-/// The tables of events or those of intervals. They share nothing, so each can have its thread.
+/// The tables of events or those of intervals. They share nothing, so they can be filled side by
+/// side.
 #[derive(Debug)]
 struct Half {
     tables: Tables,
-    encoder: Encoder,
+    parts: Parts,
 }
 
 impl Half {
-    #[inline]
-    fn push_event(&mut self, item: &Item<'_>, digests: &mut InputDigests) -> io::Result<()> {
-        if self
-            .tables
-            .push_without_pairing(item)
-            .map_err(io::Error::other)?
-        {
-            digests.add(item);
-        }
-        self.write_ready_batches()
-    }
-
-    #[inline]
-    fn pair(&mut self, item: &Item<'_>) -> io::Result<()> {
-        self.tables.pair(item).map_err(io::Error::other)?;
-        self.write_ready_batches()
-    }
-
-    #[inline]
     fn write_ready_batches(&mut self) -> io::Result<()> {
         while let Some(batch) = self.tables.pop() {
-            self.encoder.write(batch)?;
+            self.parts.write(batch)?;
         }
         Ok(())
     }
+
+    /// Writes the batches that are ready, and completes the parts.
+    fn finish(mut self, threads: usize) -> io::Result<Vec<Part>> {
+        self.parts
+            .finish(iter::from_fn(|| self.tables.pop()), threads)
+    }
+}
+
+/// Pairs `item` and adds it to the digests. Together that is still less work than its row.
+#[inline(always)]
+fn pair(item: &Item<'_>, tables: &mut Tables, digests: &mut InputDigests) -> io::Result<()> {
+    if tables.is_chosen(item) {
+        digests.add(item);
+    }
+    tables.pair(item).map_err(io::Error::other)
 }
 
 impl ParquetWriter {
@@ -135,16 +130,16 @@ impl ParquetWriter {
         options: ParquetOptions,
     ) -> io::Result<Self> {
         let staging = Staging::new(path.as_ref(), options.mode)?;
-        let half = |name: &str, max_held, threads| {
+        let half = |name: &str, max_held| {
             let parts = Parts::new(staging.path().join(name), options.mode, max_held);
             let tables = Tables::new(buffers, options.lookups.clone())
                 .with_filter(options.filter.clone())
                 .with_dictionaries();
-            Encoder::new(parts, threads).map(|encoder| Half { tables, encoder })
+            Half { tables, parts }
         };
         Ok(Self {
-            events: half("events", HELD_EVENT_BYTES, options.threads)?,
-            intervals: half("intervals", HELD_INTERVAL_BYTES, 1)?,
+            events: half("events", HELD_EVENT_BYTES),
+            intervals: half("intervals", HELD_INTERVAL_BYTES),
             digests: InputDigests::default(),
             threads: options.threads,
             staging,
@@ -159,45 +154,58 @@ impl ParquetWriter {
 
     /// Pushes the items of each batch that `read` fills, until that returns false.
     pub fn push_batches(&mut self, read: impl FnMut(&mut Batch) -> bool) -> io::Result<()> {
-        let mut push_events = |job: &mut Job<()>| {
+        let Half { tables, parts } = &mut self.events;
+        let mut fill = |job: &mut Job<Vec<TableBatch>>| {
             for item in job.batch.iter() {
-                self.events.push_event(&item, &mut self.digests)?;
+                tables
+                    .push_without_pairing(&item)
+                    .map_err(io::Error::other)?;
             }
+            job.work.extend(iter::from_fn(|| tables.pop()));
             Ok(())
         };
-        let mut pair = |job: &mut Job<()>| {
+        let mut pair_all = |job: &mut Job<_>| {
             for item in job.batch.iter() {
-                self.intervals.pair(&item)?;
+                pair(&item, &mut self.intervals.tables, &mut self.digests)?;
+            }
+            self.intervals.write_ready_batches()
+        };
+        let mut encode = |job: &mut Job<Vec<TableBatch>>| {
+            for batch in job.work.drain(..) {
+                parts.write(batch)?;
             }
             Ok(())
         };
         pipeline::run(
             self.threads,
             read,
-            [&mut push_events, &mut pair],
+            vec![&mut fill, &mut pair_all, &mut encode],
             |_| Ok(()),
         )
     }
 
     /// Adds an event or a loss.
     pub fn push(&mut self, item: &Item<'_>) -> io::Result<()> {
-        self.events.push_event(item, &mut self.digests)?;
-        self.intervals.pair(item)
+        self.events
+            .tables
+            .push_without_pairing(item)
+            .map_err(io::Error::other)?;
+        self.events.write_ready_batches()?;
+        pair(item, &mut self.intervals.tables, &mut self.digests)?;
+        self.intervals.write_ready_batches()
     }
 
     /// Completes the parts, and moves them into the folder.
     pub fn finish(mut self) -> io::Result<Written> {
         let mut written = Written::default();
         self.events.tables.finish().map_err(io::Error::other)?;
-        self.events.write_ready_batches()?;
         written.notes = self
             .intervals
             .tables
             .finish_pairing()
             .map_err(io::Error::other)?;
-        self.intervals.write_ready_batches()?;
-        let mut parts = self.intervals.encoder.finish()?;
-        parts.extend(self.events.encoder.finish()?);
+        let mut parts = self.intervals.finish(self.threads)?;
+        parts.extend(self.events.finish(self.threads)?);
         let others = self.staging.publish(&parts, &self.digests)?;
         if others != 0 {
             let plural = if others == 1 { "" } else { "s" };

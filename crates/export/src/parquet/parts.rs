@@ -3,6 +3,7 @@
 use super::digest::digest;
 use super::files::PartFile;
 use crate::arrow::{Content, TableBatch};
+use arrow_array::RecordBatch;
 use arrow_schema::Schema;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
@@ -12,10 +13,11 @@ use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::schema::printer::print_schema;
 use parquet::schema::types::SchemaDescriptor;
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::io;
+use std::panic::resume_unwind;
 use std::path::PathBuf;
+use std::sync::Mutex;
+use std::{io, mem, thread};
 
 /// The size at which one table's encoded rows become a row group.
 const ROW_GROUP_BYTES: usize = 16 << 20;
@@ -56,11 +58,14 @@ pub(super) struct Parts {
 struct OpenPart {
     writer: ArrowWriter<PartFile>,
     column_count: usize,
+    /// The memory that the rows of the next row group take.
+    size: usize,
+    /// The rows that are written when it is closed.
+    last_rows: Vec<RecordBatch>,
 }
 
 impl OpenPart {
-    /// The memory that the rows of the next row group take.
-    fn size(&self) -> usize {
+    fn measure_size(&self) -> usize {
         if self.writer.in_progress_rows() == 0 {
             return 0;
         }
@@ -70,6 +75,13 @@ impl OpenPart {
     /// How many column chunks the footer has to describe. Until then they are kept in memory.
     fn chunks(&self) -> usize {
         (1 + self.writer.flushed_row_groups().len()) * self.column_count
+    }
+
+    fn close(mut self) -> Result<(), ParquetError> {
+        for rows in self.last_rows {
+            self.writer.write(&rows)?;
+        }
+        self.writer.close().map(drop)
     }
 }
 
@@ -87,30 +99,53 @@ impl Parts {
     }
 
     pub(super) fn write(&mut self, batch: TableBatch) -> io::Result<()> {
-        if !self.open.contains_key(&batch.table) {
-            let part = self.start_part(&batch)?;
-            self.chunks += part.chunks();
-            self.open.insert(batch.table, part);
-        }
+        self.open_part(&batch)?;
         self.update(batch.table, |part| {
             part.writer.write(&batch.rows)?;
-            if part.size() >= ROW_GROUP_BYTES {
+            if part.measure_size() >= ROW_GROUP_BYTES {
                 part.writer.flush()?;
             }
             Ok(())
         })?;
-        if self.held >= self.max_held {
-            self.write_largest()?;
+        // One table at a time, so that no batch takes long and holds up other threads.
+        while self.held >= self.max_held
+            && let Some((&largest, _)) = self.open.iter().max_by_key(|(_, part)| part.size)
+        {
+            self.update(largest, |part| part.writer.flush())?;
         }
         if self.chunks >= OPEN_CHUNKS {
-            self.close_all()?;
+            self.close_all(1)?;
         }
         Ok(())
     }
 
-    pub(super) fn finish(mut self) -> io::Result<Vec<Part>> {
-        self.close_all()?;
+    /// Writes the `last` batches, and completes every part.
+    pub(super) fn finish(
+        mut self,
+        last: impl Iterator<Item = TableBatch>,
+        threads: usize,
+    ) -> io::Result<Vec<Part>> {
+        for batch in last {
+            self.open_part(&batch)?.last_rows.push(batch.rows);
+            if self.chunks >= OPEN_CHUNKS {
+                self.close_all(threads)?;
+            }
+        }
+        self.close_all(threads)?;
         Ok(self.all)
+    }
+
+    /// The part for `batch`, which is started if need be.
+    fn open_part(&mut self, batch: &TableBatch) -> io::Result<&mut OpenPart> {
+        let part = match self.open.remove(&batch.table) {
+            Some(part) => part,
+            None => {
+                let part = self.start_part(batch)?;
+                self.chunks += part.chunks();
+                part
+            }
+        };
+        Ok(self.open.entry(batch.table).or_insert(part))
     }
 
     /// Applies `step` to the open part of `table`, and keeps the sums right.
@@ -122,38 +157,36 @@ impl Parts {
         let Some(part) = self.open.get_mut(&table) else {
             return Ok(());
         };
-        self.held = self.held.saturating_sub(part.size());
+        self.held = self.held.saturating_sub(part.size);
         self.chunks = self.chunks.saturating_sub(part.chunks());
         step(part).map_err(io_error)?;
-        self.held += part.size();
+        part.size = part.measure_size();
+        self.held += part.size;
         self.chunks += part.chunks();
         part.writer.sync()
     }
 
-    /// Writes row groups of the largest tables, until half of the memory is free.
-    fn write_largest(&mut self) -> io::Result<()> {
-        let mut by_size: Vec<_> = self
-            .open
-            .iter()
-            .map(|(&table, part)| (Reverse(part.size()), table))
-            .collect();
-        by_size.sort_unstable();
-        for (_, table) in by_size {
-            if self.held <= self.max_held / 2 {
-                break;
-            }
-            self.update(table, |part| part.writer.flush())?;
-        }
-        Ok(())
-    }
-
-    fn close_all(&mut self) -> io::Result<()> {
-        while let Some((_, part)) = self.open.pop_first() {
-            part.writer.close().map_err(io_error)?;
-        }
+    /// Closing a part encodes its last pages, which for most tables are all that they have.
+    fn close_all(&mut self, threads: usize) -> io::Result<()> {
         self.held = 0;
         self.chunks = 0;
-        Ok(())
+        let open = Mutex::new(mem::take(&mut self.open));
+        let close_rest = || -> io::Result<()> {
+            let next = || open.lock().ok()?.pop_first();
+            while let Some((_, part)) = next() {
+                part.close().map_err(io_error)?;
+            }
+            Ok(())
+        };
+        thread::scope(|scope| {
+            let spawn = |_| thread::Builder::new().spawn_scoped(scope, close_rest).ok();
+            let others: Vec<_> = (1..threads).map_while(spawn).collect();
+            close_rest()?;
+            for other in others {
+                other.join().unwrap_or_else(|panic| resume_unwind(panic))?;
+            }
+            Ok(())
+        })
     }
 
     fn start_part(&mut self, batch: &TableBatch) -> io::Result<OpenPart> {
@@ -181,6 +214,8 @@ impl Parts {
         Ok(OpenPart {
             writer,
             column_count,
+            size: 0,
+            last_rows: Vec::new(),
         })
     }
 }

@@ -192,7 +192,7 @@ impl<W: Write> PerfettoWriter<W> {
             }
             Ok(())
         };
-        pipeline::run(threads, read, [&mut pair, &mut add_events], |job| {
+        pipeline::run(threads, read, vec![&mut pair, &mut add_events], |job| {
             self.packets.append(&mut job.work.all);
             write_if_enough(&mut self.packets, &mut self.out)
         })

@@ -135,9 +135,8 @@ impl Pairing {
 
     #[inline]
     fn write_records(&mut self, out: &mut Vec<u8>) {
-        while let Some(record) = self.timeline.pop() {
-            self.tracks.write_record(&record, out);
-        }
+        self.timeline
+            .drain(|record| self.tracks.write_record(record, out));
     }
 
     fn add_notes(&self, notes: &mut Vec<String>) {
