@@ -15,7 +15,7 @@ const OWN_BATCH: usize = 512;
 /// The items in a batch that goes to other threads, so that handing it on costs little for each.
 const SHARED_BATCH: usize = 2048;
 /// How many batches are under way at most. They keep threads busy while one stage takes long.
-const MAX_JOBS: usize = 16;
+const MAX_JOBS: usize = 12;
 
 /// A batch, and what the stages have made of it so far.
 pub(crate) struct Job<T> {
