@@ -2,13 +2,14 @@
 
 use std::error::Error;
 use std::io::Cursor;
+use tracemill::convert::{Converter, OutputFormat};
 use tracemill::decode::{Buffer, ByteOrder, Clock, Context, LongSize, Session};
 use tracemill::export::{Render, TextLines};
 use tracemill::perf_abi::{Attr, EventType};
 use tracemill::session::ClockId;
 use tracemill::trace_dat::write::Version;
-use tracemill::{Event, EventDesc, Item, Trace, perf_data, trace_dat};
-use tracemill_tests::{bytes, open};
+use tracemill::{Event, EventDesc, Item, OpenOptions, Trace, perf_data, trace_dat};
+use tracemill_tests::{bytes, data, open};
 
 const CAPTURES: [&str; 2] = ["x86_64/trace.dat", "x86_64/perf.data"];
 
@@ -269,4 +270,19 @@ fn what_a_file_cannot_say_is_refused() {
         refusal,
         "a trace.dat cannot hold the event \"cpu-clock\": it is not a tracepoint"
     );
+}
+
+#[test]
+fn a_format_without_a_place_for_btf_says_so() {
+    let notes = |converter: Converter, options: OpenOptions| {
+        let mut trace = options.open(data("x86_64/trace.dat")).unwrap();
+        converter.to_writer(&mut trace, Vec::new()).unwrap().notes
+    };
+    let dat = |version| Converter::new(OutputFormat::TraceDat).trace_dat_version(version);
+    let with_btf = || OpenOptions::new().btf(b"types".into());
+
+    assert!(notes(dat(Version::V6), with_btf())[0].contains("BTF"));
+    assert!(notes(Converter::new(OutputFormat::PerfData), with_btf())[0].contains("BTF"));
+    assert!(notes(dat(Version::default()), with_btf()).is_empty());
+    assert!(notes(dat(Version::V6), OpenOptions::new()).is_empty());
 }

@@ -264,6 +264,11 @@ impl<W: Write + Seek> tracemill_stream::Writer for EventWriter<W> {
                 self.shortened
             ));
         }
+        if self.excerpt.btf().is_some() {
+            let note = "perf.data has no place for the kernel's BTF, which names constants; \
+                        a trace.dat keeps it";
+            written.notes.push(note.into());
+        }
         Self::finish(self).map_err(WriteError::from)?;
         Ok(written)
     }

@@ -330,7 +330,12 @@ impl<W: Write + Seek> tracemill_stream::Writer for EventWriter<W> {
     }
 
     fn finish(self) -> std::io::Result<Written> {
+        let mut written = Written::default();
+        if self.version == Version::V6 && self.excerpt.btf().is_some() {
+            let note = "version 6 has no place for BTF, which names constants; version 7 keeps it";
+            written.notes.push(note.into());
+        }
         Self::finish(self).map_err(WriteError::from)?;
-        Ok(Written::default())
+        Ok(written)
     }
 }
