@@ -2,7 +2,7 @@
 
 use crate::reader::Reader;
 use crate::{Compression, Error, ErrorKind};
-use ftrace_page::{Page, PageLayout, Records};
+use ftrace_page::{Page, PageLayout};
 use std::sync::{Mutex, PoisonError};
 use tracemill_decode::Damage;
 use tracemill_stream::Block;
@@ -242,14 +242,8 @@ impl CompressedChunks {
 /// Fails for a page that no kernel writes. Each part of a chunk can be copied from any earlier one,
 /// so one bad page casts doubt on them all.
 fn check_page(bytes: &[u8], layout: PageLayout) -> Result<(), ftrace_page::Error> {
-    let mut records = Page::parse(bytes, layout)?.records();
-    let fault = loop {
-        skip_short(&mut records);
-        match records.next() {
-            None => return Ok(()),
-            Some(Ok(_)) => {}
-            Some(Err(fault)) => break fault,
-        }
+    let Some(fault) = Page::parse(bytes, layout)?.records().find_map(Result::err) else {
+        return Ok(());
     };
     match fault {
         // Some Android kernels leave zeros up to the end of a page.
@@ -260,14 +254,6 @@ fn check_page(bytes: &[u8], layout: PageLayout) -> Result<(), ftrace_page::Error
         }
         _ => Err(fault),
     }
-}
-
-/// Passes over the short records that come next. A local copy stays in registers.
-#[inline(never)]
-fn skip_short(records: &mut Records<'_>) {
-    let mut rest = records.clone();
-    while rest.next_short().is_some() {}
-    *records = rest;
 }
 
 impl Chunks for CompressedChunks {
