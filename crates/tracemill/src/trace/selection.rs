@@ -2,7 +2,7 @@
 
 use super::no_match::Tally;
 use crate::{Filter, Item, Mismatch};
-use std::collections::{HashMap, HashSet};
+use hashbrown::{HashMap, HashSet};
 use std::sync::Arc;
 use tracemill_decode::{Buffer, BufferId};
 use tracemill_stream::{Batch, Source};
