@@ -116,6 +116,12 @@ impl<'a> Records<'a> {
         }
     }
 
+    /// The byte order of the page.
+    #[inline]
+    pub fn byte_order(&self) -> ByteOrder {
+        self.order
+    }
+
     /// The next event if it has at most 112 bytes and no other record comes first, as nearly
     /// always. After `None`, which changes nothing, go on with `next`.
     ///

@@ -3,7 +3,7 @@
 use super::reader::{ChunkReader, Passed};
 use super::times::{BadTime, Surroundings};
 use super::totals::{Cpu, Pass, Totals};
-use super::walk::{self, Located};
+use super::walk::{self, Located, Walker};
 use super::{Chunk, CpuPages};
 use crate::{Batch, Block, BlockPool, DescsById, SharedBlock};
 use ftrace_page::{Error, Page};
@@ -84,6 +84,7 @@ struct State {
     damage_after: Option<Damage>,
     cpu: Arc<Cpu>,
     reader: ChunkReader,
+    walker: Walker,
     /// Where in the file the block is from, and why it holds less than that chunk.
     chunk: Chunk,
     /// Where in the block the next page starts.
@@ -119,6 +120,7 @@ impl Lane {
                 damage_after: None,
                 cpu,
                 reader,
+                walker: Walker::default(),
                 chunk: Chunk::new(0, None),
                 next_page: 0,
                 passed: None,
@@ -338,7 +340,8 @@ impl Lane {
             Ok(page) => page,
             Err(error) => return Some(error),
         };
-        let walked = walk::locate(page, start, &mut self.records);
+        let State { walker, cpu, .. } = &mut *self.state;
+        let walked = walker.locate(page, start, &block, &cpu.pages, &mut self.records);
         self.state.totals.events += self.records.len() as u64;
         if walked.fault.is_none()
             && !self.state.totals.has_damage

@@ -83,51 +83,130 @@ pub(super) struct Walked {
     pub(super) step_back: u64,
 }
 
-/// Replaces `records` with those of `page`, which lies at `start` in its block. Their times are not
-/// yet corrected.
-pub(super) fn locate(page: Page<'_>, start: usize, records: &mut Vec<Located>) -> Walked {
-    records.clear();
-    // A record has a header and an id, in a word each.
-    records.reserve(page.used_len() / 8);
-    let order = page.layout().byte_order();
-    let mut in_page = page.records();
-    let fault = loop {
-        locate_short(&mut in_page, start, order, records);
-        match in_page.next() {
-            None => break None,
-            Some(Err(error)) => break Some(error),
-            Some(Ok(record)) => match Located::new(record, start, order) {
-                Some(located) => records.push(located),
-                None => {
-                    let offset = record.offset;
-                    break Some(Error::BadLength { offset });
-                }
-            },
+/// Finds the records of a block's pages, which it must be given in order.
+///
+/// Each record says where the next one starts, so a walk mostly waits for its own loads. Two pages
+/// side by side take little longer than one.
+#[derive(Debug, Default)]
+pub(super) struct Walker {
+    /// The result for the next page, if that was walked beside the last.
+    walked_ahead: Option<Walked>,
+    records_ahead: Vec<Located>,
+}
+
+impl Walker {
+    /// Replaces `records` with those of `page`, which lies at `start` in `block`. Their times are
+    /// not yet corrected.
+    pub(super) fn locate(
+        &mut self,
+        page: Page<'_>,
+        start: usize,
+        block: &[u8],
+        pages: &CpuPages,
+        records: &mut Vec<Located>,
+    ) -> Walked {
+        if let Some(walked) = self.walked_ahead.take() {
+            std::mem::swap(records, &mut self.records_ahead);
+            return walked;
         }
-    };
-    Walked {
-        fault,
-        step_back: in_page.longest_step_back(),
+        let mut walk = Walk::new(page, start, records);
+        let next_start = start + pages.layout.page_size();
+        if let Ok(next) = parse(block.get(next_start..).unwrap_or_default(), pages) {
+            let mut ahead = Walk::new(next, next_start, &mut self.records_ahead);
+            locate_short_in_both(&mut walk, &mut ahead);
+            self.walked_ahead = Some(ahead.finish(&mut self.records_ahead));
+        }
+        walk.finish(records)
     }
 }
 
-/// Appends the short records that come next. Reading spends much of its time in this loop, which
-/// works on local copies and calls nothing, so that all stays in registers.
-#[inline(never)]
-fn locate_short(
-    in_page: &mut Records<'_>,
+/// A walk over one page.
+struct Walk<'a> {
+    rest: Records<'a>,
+    /// Where the page lies in its block.
     start: usize,
-    order: ByteOrder,
-    records: &mut Vec<Located>,
-) {
-    let mut rest = in_page.clone();
-    let mut found = std::mem::take(records);
-    while found.len() < found.capacity()
-        && let Some(record) = rest.next_short()
-        && let Some(located) = Located::new(record, start, order)
-    {
-        found.push(located);
+    found: Vec<Located>,
+}
+
+impl<'a> Walk<'a> {
+    /// A walk that reuses the memory of `records`.
+    fn new(page: Page<'a>, start: usize, records: &mut Vec<Located>) -> Self {
+        let mut found = std::mem::take(records);
+        found.clear();
+        // A record has a header and an id, in a word each.
+        found.reserve(page.used_len() / 8);
+        Self {
+            rest: page.records(),
+            start,
+            found,
+        }
     }
-    *records = found;
-    *in_page = rest;
+
+    /// Walks to the end, and puts all that was found in `records`.
+    fn finish(mut self, records: &mut Vec<Located>) -> Walked {
+        let fault = loop {
+            locate_short(&mut self);
+            match self.rest.next() {
+                None => break None,
+                Some(Err(error)) => break Some(error),
+                Some(Ok(record)) => {
+                    match Located::new(record, self.start, self.rest.byte_order()) {
+                        Some(located) => self.found.push(located),
+                        None => {
+                            let offset = record.offset;
+                            break Some(Error::BadLength { offset });
+                        }
+                    }
+                }
+            }
+        };
+        *records = self.found;
+        Walked {
+            fault,
+            step_back: self.rest.longest_step_back(),
+        }
+    }
+
+    /// Takes the next record if it is a short one, and says whether it was.
+    #[inline(always)]
+    fn step(&mut self) -> bool {
+        if self.found.len() < self.found.capacity()
+            && let Some(record) = self.rest.next_short()
+            && let Some(located) = Located::new(record, self.start, self.rest.byte_order())
+        {
+            self.found.push(located);
+            return true;
+        }
+        false
+    }
+
+    /// A local copy, which can stay in registers. It takes what was found along.
+    #[inline(always)]
+    fn take(&mut self) -> Self {
+        Self {
+            rest: self.rest.clone(),
+            found: std::mem::take(&mut self.found),
+            start: self.start,
+        }
+    }
+}
+
+/// Finds the short records that come next. Reading spends much of its time in this loop and the
+/// next, which call nothing.
+#[inline(never)]
+fn locate_short(walk: &mut Walk<'_>) {
+    let mut local = walk.take();
+    while local.step() {}
+    *walk = local;
+}
+
+/// The same in two pages, until one of them has no more.
+#[inline(never)]
+fn locate_short_in_both<'a>(first: &mut Walk<'a>, second: &mut Walk<'a>) {
+    let (mut a, mut b) = (first.take(), second.take());
+    // With a known byte order the loop is half as long.
+    if a.rest.byte_order() == ByteOrder::Little && b.rest.byte_order() == ByteOrder::Little {
+        while a.step() && b.step() {}
+    }
+    (*first, *second) = (a, b);
 }
