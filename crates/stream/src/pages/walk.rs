@@ -134,7 +134,7 @@ impl<'a> Walk<'a> {
         let mut found = std::mem::take(records);
         found.clear();
         // A record has a header and an id, in a word each.
-        found.reserve(page.used_len() / 8);
+        found.reserve_exact(page.used_len().next_power_of_two() / 8);
         Self {
             rest: page.records(),
             start,
