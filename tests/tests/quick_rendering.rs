@@ -14,7 +14,7 @@ const FORMAT: &[u8] = b"name: note\nID: 7\nformat:\n\
     \tfield:s32 n;\toffset:12;\tsize:4;\tsigned:1;\n\n\
     print fmt: \"text=%s n=%d\", __get_str(text), REC->n\n";
 
-fn check_against_single_items(capture: &str, mut renderer: impl Render + Clone) {
+fn check_against_single_items(capture: &str, mut renderer: impl Render) {
     let in_batches = rendered(&mut open(capture), renderer.clone());
     let mut singly = Vec::new();
     let mut trace = open(capture);
