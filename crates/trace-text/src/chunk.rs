@@ -1,6 +1,7 @@
 //! The items of a stretch of text, as they are gathered.
 
 use crate::fields::{Value, Values};
+use crate::words::are_equal;
 use hashbrown::HashMap;
 use tracemill_decode::{Damage, Loss, PrintedPlace};
 use tracemill_session::Task;
@@ -92,12 +93,14 @@ impl Chunk {
     /// The index of a task, which is added if need be. An empty `comm` is an unknown one.
     #[inline(always)]
     pub(crate) fn task(&mut self, tid: u32, pid: Option<u32>, comm: &[u8]) -> u32 {
-        let comm = Some(comm).filter(|comm| !comm.is_empty());
         let is_same = |known: &&mut KnownTask| {
             let task = known.shared.task();
-            task.is_some_and(|task| task.comm() == comm && task.pid() == pid)
+            task.is_some_and(|task| {
+                are_equal(task.comm().unwrap_or_default(), comm) && task.pid() == pid
+            })
         };
         let Some(known) = self.known_tasks.get_mut(&tid).filter(is_same) else {
+            let comm = Some(comm).filter(|comm| !comm.is_empty());
             return self.add_task(Task::new(tid, pid, comm));
         };
         if known.serial != self.serial {

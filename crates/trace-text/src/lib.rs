@@ -18,6 +18,7 @@ mod scan;
 mod source;
 mod types;
 mod window;
+mod words;
 
 pub use error::Error;
 pub use file::TraceText;

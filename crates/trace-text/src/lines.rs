@@ -7,6 +7,9 @@ use std::time::{Duration, Instant};
 /// The most bytes of one line. The place of a field in a record has 16 bits.
 pub const MAX_LINE: usize = 60 << 10;
 
+/// The byte that starts a colour.
+pub(crate) const ESCAPE: u8 = 0x1b;
+
 /// How much is asked for at a time.
 const READ_SIZE: usize = 128 << 10;
 /// A stream that takes longer than this for [`BRISK_BYTES`] is live, like `trace_pipe`.
@@ -16,6 +19,8 @@ const BRISK_BYTES: usize = 1 << 20;
 pub(crate) enum Next<'a> {
     /// A line without its end. One that is longer than [`MAX_LINE`] may lack its tail.
     Line(&'a [u8]),
+    /// The same, in a text that has had no [`ESCAPE`] so far.
+    Plain(&'a [u8]),
     /// A last line that has no end.
     Unfinished(&'a [u8]),
     /// The stream is live, and the next call may wait for it.
@@ -36,6 +41,7 @@ pub(crate) struct Lines {
     /// `None` for a file, which is never live.
     pace: Option<Pace>,
     has_paused: bool,
+    has_escapes: bool,
     line_end: u8,
 }
 
@@ -76,6 +82,7 @@ impl Lines {
             is_skipping: false,
             pace: is_stream.then(Pace::default),
             has_paused: false,
+            has_escapes: false,
             line_end: b'\n',
         }
     }
@@ -130,8 +137,12 @@ impl Lines {
             if let Some(len) = memchr::memchr(self.line_end, &self.buffer[start..self.end]) {
                 self.start += len + 1;
                 if !std::mem::take(&mut self.is_skipping) {
-                    let line = &self.buffer[start..start + len];
-                    return Ok(Next::Line(without_returns(line)));
+                    let line = without_returns(&self.buffer[start..start + len]);
+                    return Ok(if self.has_escapes {
+                        Next::Line(line)
+                    } else {
+                        Next::Plain(line)
+                    });
                 }
             } else if self.is_skipping && start != self.end {
                 self.start = self.end;
@@ -186,6 +197,7 @@ impl Lines {
         if let Some(pace) = &mut self.pace {
             pace.add(count, began.elapsed());
         }
+        self.has_escapes |= memchr::memchr(ESCAPE, &self.buffer[self.end..][..count]).is_some();
         self.end += count;
         self.bytes_read += count as u64;
         self.has_ended = count == 0;

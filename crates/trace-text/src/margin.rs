@@ -1,6 +1,7 @@
 //! What a mail, a log or a web page puts around each line of a trace.
 
 use crate::scan::{Cursor, split_once, start_of};
+use crate::words::without_padding;
 
 /// A line without its margins.
 pub(crate) struct Bare<'a> {
@@ -32,7 +33,7 @@ pub(crate) fn strip(line: &[u8]) -> Bare<'_> {
 
 #[inline(always)]
 fn after_quote(line: &[u8]) -> Option<&[u8]> {
-    match (line, line.trim_ascii_start()) {
+    match (line, without_padding(line)) {
         ([b'|', b' ', rest @ ..], _) if !rest.trim_ascii_start().starts_with(b"|") => Some(rest),
         ([b'>', b' ', rest @ ..] | [b'>', rest @ ..], _) => Some(rest),
         (_, [b'>', b' ', rest @ ..]) => Some(rest),
@@ -43,7 +44,7 @@ fn after_quote(line: &[u8]) -> Option<&[u8]> {
 
 #[inline(always)]
 fn after_log_prefix(line: &[u8]) -> Option<&[u8]> {
-    match line.trim_ascii_start() {
+    match without_padding(line) {
         // The level of a message.
         [b'<', b'0'..=b'7', b'>', rest @ ..] => Some(rest),
         [b'[', rest @ ..] => after_stamp(rest),

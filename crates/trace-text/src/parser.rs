@@ -7,7 +7,7 @@ use crate::columns::{self, Columns, ftrace, perf};
 use crate::encode::Encoder;
 use crate::faults::{Fault, Tally};
 use crate::heading::{Heading, Lost};
-use crate::lines::Next;
+use crate::lines::{ESCAPE, Next};
 use crate::margin::{self, Bare};
 use crate::naming;
 use crate::record::{Layout, Record, RecordedCall};
@@ -118,11 +118,13 @@ impl Parser {
     #[inline(always)]
     pub(crate) fn take(&mut self, next: Next<'_>) {
         match next {
-            Next::Line(line) => {
+            Next::Line(line) | Next::Plain(line) => {
                 self.number += 1;
                 let is_frame = self.state == State::OpenToTabs && line.first() == Some(&b'\t');
                 if is_frame && line.len() <= MAX_LINE {
                     self.record.add_frame(line);
+                } else if matches!(next, Next::Plain(_)) {
+                    self.plain_line(line);
                 } else {
                     self.line(line);
                 }
@@ -133,11 +135,15 @@ impl Parser {
         }
     }
 
-    #[inline(never)]
     fn line(&mut self, line: &[u8]) {
         if is_coloured(line) && line.len() <= MAX_LINE {
             return self.line(&anstream::adapter::strip_bytes(line).into_vec());
         }
+        self.plain_line(line);
+    }
+
+    #[inline(never)]
+    fn plain_line(&mut self, line: &[u8]) {
         let bare = margin::strip(line);
         if line.len() > MAX_LINE {
             self.long_line(bare.line);
@@ -405,7 +411,6 @@ fn names_a_system(text: &[u8]) -> bool {
 /// Whether `line` has the colours of `grep`, each of which ends by erasing to the end of the line.
 #[inline(always)]
 fn is_coloured(line: &[u8]) -> bool {
-    const ESCAPE: u8 = 0x1b;
     memchr::memchr(ESCAPE, line).is_some() && memchr::memmem::find(line, b"\x1b[K").is_some()
 }
 

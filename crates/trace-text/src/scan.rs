@@ -1,5 +1,7 @@
 //! Taking numbers and words off the start of a line.
 
+use crate::words::word_len;
+
 /// What is left of a line. A method that returns `None` or false may have taken some of it, so
 /// alternatives are tried on a copy.
 #[derive(Clone, Copy, Debug)]
@@ -53,7 +55,9 @@ impl<'a> Cursor<'a> {
     /// Takes all up to the next space or control character.
     #[inline(always)]
     pub(crate) fn word(&mut self) -> &'a [u8] {
-        self.take_while(|byte| byte > b' ')
+        let (word, rest) = self.0.split_at(word_len(self.0));
+        self.0 = rest;
+        word
     }
 
     #[inline(always)]
@@ -121,8 +125,18 @@ pub(crate) fn is_space(byte: u8) -> bool {
 /// Whether `byte` can be part of a C identifier.
 #[inline(always)]
 pub(crate) fn is_identifier(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_'
+    IS_IDENTIFIER[usize::from(byte)]
 }
+
+const IS_IDENTIFIER: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0;
+    while byte < 128u8 {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+        byte += 1;
+    }
+    table
+};
 
 /// The number that all of `text` is.
 pub(crate) fn whole_decimal(text: &[u8]) -> Option<u64> {

@@ -7,6 +7,7 @@
 
 use super::{Columns, MAX_WIDTH, Numbers, Status, Time, split_instance};
 use crate::scan::{Cursor, start_of};
+use crate::words::without_padding;
 
 /// The width that a task's name is padded to, and the one that the latency format cuts it to.
 const COMM_WIDTH: usize = 16;
@@ -120,7 +121,7 @@ fn skip_time_difference(cursor: &mut Cursor<'_>) {
 #[inline(always)]
 fn split_task(text: &[u8], width: usize) -> (&[u8], &[u8]) {
     let mut instance = &[][..];
-    let mut comm = text.trim_ascii_start();
+    let mut comm = without_padding(text);
     // What fits the column is a name, also if it has a colon.
     if comm.len() > width {
         (instance, comm) = split_instance(comm);

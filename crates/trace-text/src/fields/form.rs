@@ -2,6 +2,7 @@
 
 use super::{Kind, Known, Span, Value, Values};
 use crate::scan::{Cursor, start_of};
+use crate::words::after_prefix;
 
 /// The most that a task's name takes, with each of its 15 bytes escaped or listed.
 const MAX_COMM: usize = 72;
@@ -60,7 +61,7 @@ impl Form {
     /// Vendors' kernels add fields at the end, so more can follow a number.
     #[inline]
     pub(crate) fn read(&self, text: &[u8], values: &mut Values) -> Option<usize> {
-        let rest = text.strip_prefix(self.start)?;
+        let rest = after_prefix(text, self.start)?;
         values.clear();
         values.list.resize(self.fields.len(), Value::Number(0));
         read_holes(&self.holes, text, Cursor(rest), values)
@@ -79,7 +80,7 @@ fn read_holes(
         }
         let value = hole.kind.take(&mut cursor, text.len(), values)?;
         values.list[hole.field?] = value;
-        cursor.eat_text(hole.then).then_some(())?;
+        cursor.0 = after_prefix(cursor.0, hole.then)?;
     }
     cursor.is_at_word_end().then(|| text.len() - cursor.0.len())
 }

@@ -2,6 +2,7 @@
 
 use super::Span;
 use crate::scan::{Cursor, is_identifier};
+use crate::words::len_before;
 
 /// The most pairs of one event.
 const MAX_PAIRS: usize = 128;
@@ -37,8 +38,13 @@ impl Pairs {
         let mut taken = start;
         let mut is_open = false;
         let mut closing = None;
-        for offset in memchr::memchr_iter(b'=', &text[start..]) {
-            let equals = start + offset;
+        let mut searched = start;
+        loop {
+            let equals = searched + len_before(&text[searched..], b'=');
+            if equals == text.len() {
+                break;
+            }
+            searched = equals + 1;
             let Some((key, opening)) = key_before(text, taken, equals, is_open) else {
                 continue;
             };

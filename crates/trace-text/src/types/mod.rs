@@ -4,7 +4,9 @@ mod describe;
 
 use crate::fields::{Form, Kind, Known, Pair, Pairs, Span, States, Value, Values, system_of};
 use crate::naming::UNNAMED;
-use hashbrown::HashMap;
+use crate::words::are_equal;
+use hashbrown::{DefaultHashBuilder, HashTable};
+use std::hash::BuildHasher;
 use tracemill_decode::{Context, EventDesc};
 
 /// The most names of events.
@@ -94,7 +96,8 @@ pub(crate) enum Remark {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Types {
-    by_name: HashMap<Box<[u8]>, u32>,
+    by_name: HashTable<(Box<[u8]>, u32)>,
+    hasher: DefaultHashBuilder,
     types: Vec<Type>,
     field_count: usize,
     descs: Vec<EventDesc>,
@@ -125,8 +128,9 @@ impl Types {
     /// The index of the type `name`. `None` if there are too many.
     #[inline(always)]
     pub(crate) fn index_of(&mut self, name: &[u8], is_perf: bool) -> Option<usize> {
-        match self.by_name.get(name) {
-            Some(&index) => Some(index as usize),
+        let hash = self.hasher.hash_one(name);
+        match self.by_name.find(hash, |(known, _)| are_equal(known, name)) {
+            Some(&(_, index)) => Some(index as usize),
             None if self.types.len() >= MAX_TYPES => None,
             None => Some(self.add(name, is_perf)),
         }
@@ -140,7 +144,10 @@ impl Types {
 
     #[cold]
     fn add(&mut self, name: &[u8], is_perf: bool) -> usize {
-        self.by_name.insert(name.into(), self.types.len() as u32);
+        let hash = |name: &[u8]| self.hasher.hash_one(name);
+        let entry = (name.into(), self.types.len() as u32);
+        self.by_name
+            .insert_unique(hash(name), entry, |(known, _)| hash(known));
         self.types
             .push(Type::new(&String::from_utf8_lossy(name), is_perf));
         self.types.len() - 1
@@ -437,14 +444,17 @@ impl Type {
     ) -> Option<usize> {
         let form_len = values.list.len();
         let has_states = self.has_states();
-        self.shapes.iter().position(|shape| {
+        for (position, shape) in self.shapes.iter().enumerate() {
             values.list.truncate(form_len);
             // A state among the pairs tells its numbering only once it is read.
-            shape.frame.matches(frame, false) && shape.read(text, pairs, values).is_some() && {
+            if shape.frame.matches(frame, false) && shape.read(text, pairs, values).is_some() {
                 frame.states = values.states;
-                shape.frame.matches(frame, has_states)
+                if shape.frame.matches(frame, has_states) {
+                    return Some(position);
+                }
             }
-        })
+        }
+        None
     }
 }
 
@@ -453,7 +463,7 @@ impl Shape {
     fn read(&self, text: &[u8], mut pairs: &[Pair], values: &mut Values) -> Option<()> {
         for (index, (key, kind)) in self.pairs.iter().enumerate() {
             let mut pair = *pairs.split_off_first()?;
-            if pair.key.of(text) != &**key {
+            if !are_equal(pair.key.of(text), key) {
                 return None;
             }
             // What looks like a further pair can be part of a task's name.
