@@ -14,6 +14,7 @@ pub mod parquet;
 pub mod perfetto;
 #[cfg(any(feature = "parquet", feature = "perfetto"))]
 mod pipeline;
+mod quick;
 mod render;
 mod task_texts;
 mod text;

@@ -14,6 +14,7 @@ mod value;
 use names::Names;
 pub use options::{JsonKey, UnknownJsonKey};
 
+use crate::quick::WriteQuickly;
 use crate::{Render, wall::WallWriter};
 use event_header::Schemas;
 use options::Options;
@@ -199,38 +200,6 @@ impl Objects {
             && self.options.shows(JsonKey::Ts)
     }
 
-    /// Appends the events of `batch` from `start` on that need nothing new to be worked out, and
-    /// returns the index at which it stopped. Nearly all the time goes here.
-    #[inline(never)]
-    fn write_quickly(
-        &mut self,
-        batch: &Batch,
-        start: usize,
-        max_len: usize,
-        scratch: &mut Scratch,
-        out: &mut Vec<u8>,
-    ) -> usize {
-        scratch.append_while(start, max_len, out, |index, line| {
-            self.event_quickly(&batch.event(index)?, line)
-        })
-    }
-
-    #[inline(always)]
-    fn event_quickly(&mut self, event: &Event<'_>, line: &mut Line<'_>) -> Option<()> {
-        let template = self.templates.get(event.desc())?;
-        if template.body != Body::Fields || !template.sample.adds_nothing_to(event) {
-            return None;
-        }
-        line.bytes(b"{\"ts\":")?;
-        line.unsigned(event.timestamp()?)?;
-        line.bytes(b",")?;
-        line.fragment(self.tasks.known(event, template.tid_offset)?)?;
-        template.names.write_context(event, line)?;
-        template.write_quickly(event, &mut self.text, line)?;
-        self.names.write_quickly(event, &template.names, line)?;
-        line.bytes(b"}\n")
-    }
-
     fn event(&mut self, event: &Event<'_>, scratch: &mut Scratch, out: &mut Vec<u8>) {
         self.open(event.buffer(), event.timestamp(), out);
         let options = &self.options;
@@ -285,6 +254,24 @@ impl Objects {
                 out.truncate(start)
             }
         }
+    }
+}
+
+impl WriteQuickly for Objects {
+    #[inline(always)]
+    fn event_quickly(&mut self, event: &Event<'_>, line: &mut Line<'_>) -> Option<()> {
+        let template = self.templates.get(event.desc())?;
+        if template.body != Body::Fields || !template.sample.adds_nothing_to(event) {
+            return None;
+        }
+        line.bytes(b"{\"ts\":")?;
+        line.unsigned(event.timestamp()?)?;
+        line.bytes(b",")?;
+        line.fragment(self.tasks.known(event, template.tid_offset)?)?;
+        template.names.write_context(event, line)?;
+        template.write_quickly(event, &mut self.text, line)?;
+        self.names.write_quickly(event, &template.names, line)?;
+        line.bytes(b"}\n")
     }
 }
 

@@ -5,6 +5,7 @@ mod prefix;
 mod sample;
 
 use crate::Render;
+use crate::quick::WriteQuickly;
 use graph::CallGraph;
 use prefix::{Prefix, Shortcuts};
 use sample::{Parts, Samples};
@@ -233,23 +234,9 @@ impl LineWriter {
             _ => {}
         }
     }
+}
 
-    /// Appends the events of `batch` from `start` on that need nothing new to be worked out, and
-    /// returns the index at which it stopped. Nearly all the time goes here.
-    #[inline(never)]
-    fn write_quickly(
-        &mut self,
-        batch: &Batch,
-        start: usize,
-        max_len: usize,
-        scratch: &mut Scratch,
-        out: &mut Vec<u8>,
-    ) -> usize {
-        scratch.append_while(start, max_len, out, |index, line| {
-            self.event_quickly(&batch.event(index)?, line)
-        })
-    }
-
+impl WriteQuickly for LineWriter {
     #[inline(always)]
     fn event_quickly(&mut self, event: &Event<'_>, line: &mut Line<'_>) -> Option<()> {
         let kind = self.kinds.get(event.desc())?;

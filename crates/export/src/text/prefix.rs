@@ -60,9 +60,7 @@ impl Shortcuts {
             is_perf: desc.attr().is_some(),
         }
     }
-}
 
-impl Shortcuts {
     /// All that the context of `event` follows from.
     #[inline(always)]
     fn shown(self, event: &Event<'_>) -> Option<Shown> {
