@@ -165,12 +165,7 @@ impl<'a> Line<'a> {
     #[inline(always)]
     pub fn hex(&mut self, value: u64, width: usize) -> Option<()> {
         let digits = self.at(self.len)?;
-        // A kernel's 64-bit address has all digits, which then need not be counted.
-        self.len += if value >> 60 != 0 {
-            hex_digits(value, 16, digits)
-        } else {
-            hex_digits(value, width, digits)
-        };
+        self.len += hex_digits(value, width, digits);
         Some(())
     }
 
